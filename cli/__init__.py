@@ -1,0 +1,1 @@
+"""The swath command: design files, build steps and reports."""

@@ -1,0 +1,58 @@
+"""What the commands' argument parsers share."""
+
+import argparse
+import math
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .result import Result
+
+DEFAULT_DESIGN = "aircraft-stem"
+
+Commands = Any  # argparse's own type for this is private
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message} (see {self.prog} --help)\n")
+
+
+def add_command(
+    commands: Commands, name: str, run: Callable[[argparse.Namespace], Result], *, design: bool = True
+) -> Parser:
+    """The first line of `run`'s docstring is the command's summary."""
+    summary = (run.__doc__ or "").partition("\n")[0]
+    parser: Parser = commands.add_parser(name, help=summary, description=run.__doc__)
+    parser.set_defaults(run=run)
+    parser.add_argument("--json", action="store_true", help="print one JSON object, and the rest to stderr")
+    if design:
+        parser.add_argument(
+            "--design",
+            default=DEFAULT_DESIGN,
+            help="a shipped design's name, or a file (default: %(default)s)",
+        )
+    return parser
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
+    return float(text)
+
+
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"must lie in 0 to 1, not {text}")
+    return float(text)
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be at least 1, not {text}")
+    return int(text)
+
+
+def seed(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise argparse.ArgumentTypeError(f"must lie in 0 to {2**32 - 1}, not {text}")
+    return int(text)

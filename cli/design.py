@@ -1,0 +1,141 @@
+"""The design file: a short TOML file from which everything else is derived."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from tomlkit.exceptions import TOMLKitError
+from torch import device
+
+from ..detector.errors import DetectorError
+from ..detector.models import check_side, create_model
+from ..detector.weights import LayerBits
+from ..detector.yolov8 import YOLOv8n
+from ..graph.errors import SwathError
+from ..quant.stem import load_model, quantize_layers
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).resolve().parent.parent / "designs"
+MAX_FILE_BYTES = 1_000_000
+
+Positive = Annotated[float, Field(gt=0, le=1e6, allow_inf_nan=False)]
+
+
+class Tile(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    height: int
+    width: int
+
+
+class Design(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    version: int = FORMAT_VERSION
+    model: str
+    classes: list[Annotated[str, Field(min_length=1)]]
+    weights: Annotated[Path, Field(strict=False)]
+    tile: Tile
+    sensor: Literal["rgb8"] = "rgb8"
+    cut: Annotated[int, Field(ge=0)]
+    layers: list[LayerBits]
+    clock_mhz: Positive = 250
+    tiles_per_s: Positive | None = None  # by default, one pixel a clock
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: list[str]) -> list[str]:
+        if len({name.lower() for name in classes}) < len(classes):
+            raise ValueError("a class is named twice")
+        return classes
+
+    @model_validator(mode="after")
+    def _buildable(self) -> "Design":
+        check_side(self.tile.height, "tile.height")
+        check_side(self.tile.width, "tile.width")
+        with device("meta"):
+            layers = create_model(self.model, len(self.classes)).layers
+        # An impossible cut is the deeper fault, so it is named before a miscounted list.
+        any_bits = LayerBits(weight_bits=8, output_bits=8)
+        quantize_layers(layers, [any_bits] * min(self.cut + 1, len(layers)))
+        if len(self.layers) != self.cut + 1:
+            raise SwathError(
+                f"cut = {self.cut} needs {self.cut + 1} entries in layers, not {len(self.layers)}"
+            )
+        return self
+
+    @property
+    def tile_size(self) -> tuple[int, int]:
+        return self.tile.height, self.tile.width
+
+    @property
+    def cycle_budget(self) -> int:
+        """The most cycles that a tile may take."""
+        if self.tiles_per_s is None:
+            return self.tile.height * self.tile.width
+        return int(self.clock_mhz * 1e6 / self.tiles_per_s)
+
+    def load_model(self) -> YOLOv8n:
+        """The trained model, once it is clear that the weights are this design's."""
+        model, info = load_model(self.weights)
+        for what, wanted, held in (
+            ("model", [self.model], [info.model]),
+            ("classes", self.classes, list(info.classes)),
+            ("layers", self.layers, list(info.quantized)),
+        ):
+            if wanted != held:
+                raise SwathError(
+                    f"the design has {what} {_listed(wanted)}, but {self.weights} has {_listed(held)}; "
+                    "make weights for it with `swath train DATA --design FILE`"
+                )
+        return model
+
+    def save(self, path: Path) -> None:
+        path.write_text(tomlkit.dumps(self.model_dump(mode="json", exclude_none=True)), encoding="utf-8")
+
+
+def load_design(name: str) -> Design:
+    """`name` is a shipped design's, or a file's. A design's weights are found relative to its file."""
+    shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
+    path = shipped.get(name, Path(name))
+    if not path.is_file():
+        raise SwathError(
+            f"{name} is neither a design file nor a shipped design ({', '.join(sorted(shipped))})"
+        )
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise SwathError(f"{path} is over the {MAX_FILE_BYTES:,}-byte limit for a design file")
+    try:
+        settings = tomlkit.loads(path.read_text(encoding="utf-8-sig")).unwrap()
+        if settings.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            raise SwathError(f"version is {settings['version']!r}, and this Swath reads {FORMAT_VERSION}")
+        design = Design.model_validate(settings)
+    except UnicodeDecodeError:
+        raise SwathError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except ValidationError as error:
+        # A misspelt key is also a missing one; the spelling is the more useful half.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        raise SwathError(f"{path}: {_explain(problem)}") from None
+    except (TOMLKitError, SwathError, DetectorError) as error:
+        raise SwathError(f"{path}: {error}") from None
+    weights = shipped.get(str(design.weights))
+    found = weights.with_suffix(".safetensors") if weights else path.parent / design.weights.expanduser()
+    return design.model_copy(update={"weights": found})
+
+
+def _explain(problem: Any) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "missing":
+        return f"{key} is missing"
+    if problem["type"] == "extra_forbidden":
+        known = [*Design.model_fields, *Tile.model_fields, *LayerBits.model_fields]
+        close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
+        return f"unknown key {key}" + (f"; did you mean {close[0]}?" if close else "")
+    if problem["type"] == "model_type":
+        return f"{key} must be a table, as in {{ key = value }}, not {problem['input']!r}"
+    return f"{key} = {problem['input']!r}: {problem['msg'].removeprefix('Value error, ').lower()}"
+
+
+def _listed(items: list[Any]) -> str:
+    return ", ".join(map(str, items)) or "none quantized"

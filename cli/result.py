@@ -1,0 +1,19 @@
+"""What a command hands back."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Result:
+    data: dict[str, Any]  # for --json
+    text: str  # for a person
+    failure: str = ""  # the command ran, and what it found is a failure
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Plain columns: numbers to the right, with thousands marked, and text to the left."""
+    from tabulate import tabulate
+
+    return tabulate(rows, header, intfmt=",", floatfmt=".3f", missingval="")

@@ -1,0 +1,1 @@
+"""Float detectors, their loss, data, training and metrics."""

@@ -1,0 +1,119 @@
+"""Training crops: mosaics of scaled, flipped and turned patches, and changes of colour."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from .assign import Targets
+from .dataset import Sample
+from .images import PAD_VALUE, Pixels, read_image
+
+MAX_ZOOM = 1.6
+MAX_STRETCH = 1.12
+AROUND_OBJECT_SHARE = 0.8
+MIN_VISIBLE_SHARE = 0.35  # of a cut object's area, for its box to be kept
+
+Boxes = NDArray[np.float64]
+
+
+class CropRequest(NamedTuple):
+    """Everything that decides a crop, so a run is the same with any number of loader processes."""
+
+    seed: tuple[int, ...]
+    side: int
+    mosaic: bool
+
+
+class Crop(NamedTuple):
+    pixels: Pixels
+    boxes: Boxes
+    classes: NDArray[np.int64]
+
+
+class Crops(Dataset[Crop]):
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.samples = samples
+
+    def __getitem__(self, request: CropRequest) -> Crop:
+        rng, side = np.random.default_rng(request.seed), request.side
+        x, y = rng.integers(side // 4, side * 3 // 4, 2).tolist() if request.mosaic else (side, side)
+        pixels = np.empty((side, side, 3), dtype=np.uint8)
+        boxes, classes = [], []
+        for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
+            if right > left and bottom > top:
+                sample = self.samples[rng.integers(len(self.samples))]
+                patch = _turned_patch(sample, right - left, bottom - top, rng)
+                pixels[top:bottom, left:right] = patch.pixels
+                boxes.append(patch.boxes + np.array([left, top, left, top]))
+                classes.append(patch.classes)
+        return Crop(pixels, np.concatenate(boxes), np.concatenate(classes))
+
+
+def collate(crops: list[Crop]) -> tuple[Tensor, Targets]:
+    images = np.repeat(np.arange(len(crops)), [len(crop.boxes) for crop in crops])
+    classes = np.concatenate([crop.classes for crop in crops])
+    boxes = np.concatenate([crop.boxes for crop in crops], dtype=np.float32)
+    pixels = torch.from_numpy(np.stack([crop.pixels for crop in crops]))
+    return pixels, Targets(*map(torch.from_numpy, (images, classes, boxes)))
+
+
+def vary_colour(pixels: Tensor) -> Tensor:
+    """Random saturation, contrast, brightness and tint. The result is still 8-bit, as the fabric's input is."""
+
+    def factor(spread: float, channels: int = 1) -> Tensor:
+        return 1 + spread * (2 * torch.rand(len(pixels), 1, 1, channels, device=pixels.device) - 1)
+
+    x = pixels.float()
+    grey = x.mean(3, keepdim=True)
+    x = torch.lerp(grey.mean((1, 2), keepdim=True), torch.lerp(grey, x, factor(0.7)), factor(0.3))
+    return (x * (factor(0.35) * factor(0.06, 3))).round_().clamp_(0, 255).to(torch.uint8)
+
+
+def _turned_patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
+    """A patch in one of the square's eight orientations: seen from above, the ground has no upright."""
+    transpose, mirror, flip = rng.random(3) < 0.5
+    pixels, boxes, classes = _patch(sample, *((height, width) if transpose else (width, height)), rng)
+    image = Image.fromarray(pixels)
+    if transpose:
+        image, boxes = image.transpose(Image.Transpose.TRANSPOSE), boxes[:, [1, 0, 3, 2]]
+    if mirror:
+        image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        boxes[:, [0, 2]] = width - boxes[:, [2, 0]]
+    if flip:
+        image = image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+        boxes[:, [1, 3]] = height - boxes[:, [3, 1]]
+    return Crop(np.asarray(image), boxes, classes)
+
+
+def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
+    image = read_image(sample.image)
+    extent = np.array(image.size)
+    boxes = np.clip(sample.boxes.astype(np.float64), 0, np.tile(extent, 2))
+    zoom = MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
+    filled = np.minimum([width, height], np.maximum(extent * zoom, 1)).astype(int)
+    window = np.minimum(filled / zoom, extent)
+
+    corner = rng.random(2) * (extent - window)
+    if len(boxes) and rng.random() < AROUND_OBJECT_SHARE:
+        centre = boxes[rng.integers(len(boxes))].reshape(2, 2).mean(0)
+        corner = np.clip(centre - rng.uniform(0.1, 0.9, 2) * window, 0, extent - window)
+
+    (left, top), (right, bottom) = corner, np.minimum(corner + window, extent)
+    method = Image.Resampling.BICUBIC if rng.random() < 0.5 else Image.Resampling.BILINEAR
+    patch = Image.new("RGB", (width, height), (PAD_VALUE,) * 3)
+    patch.paste(image.resize((int(filled[0]), int(filled[1])), method, box=(left, top, right, bottom)))
+
+    whole = (boxes - np.tile(corner, 2)) * np.tile(filled / window, 2)
+    visible = np.clip(whole, 0, np.tile(filled, 2))
+    keep = _area(visible) > MIN_VISIBLE_SHARE * _area(whole)
+    return Crop(np.asarray(patch), visible[keep], sample.classes[keep])
+
+
+def _area(boxes: Boxes) -> NDArray[np.float64]:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])

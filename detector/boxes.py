@@ -1,0 +1,69 @@
+"""Upright boxes as x1, y1, x2, y2: overlap and suppression."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+_TINY = 1e-7
+SUPPRESSION_IOU = 0.6
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: NDArray[np.float32]  # (n, 4), in pixels
+    scores: NDArray[np.float32]
+    classes: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.int64]) -> "Detections":
+        return Detections(self.boxes[which], self.scores[which], self.classes[which])
+
+
+def iou(a: Tensor, b: Tensor) -> Tensor:
+    """Intersection over union, element by element, with broadcasting."""
+    sides = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2])
+    overlap = _area(sides.clamp(min=0))
+    return overlap / (_area(_sides(a)) + _area(_sides(b)) - overlap + _TINY)
+
+
+def complete_iou(a: Tensor, b: Tensor) -> Tensor:
+    """IoU less penalties for the centres' distance and for differing aspect ratios."""
+    plain = iou(a, b)
+    hull = torch.maximum(a[..., 2:], b[..., 2:]) - torch.minimum(a[..., :2], b[..., :2])
+    centre_gap = (a[..., :2] + a[..., 2:] - b[..., :2] - b[..., 2:]) / 2
+    distance = centre_gap.square().sum(-1) / (hull.square().sum(-1) + _TINY)
+    aspect = ((_diagonal_angle(a) - _diagonal_angle(b)) * 2 / math.pi).square()
+    trade_off = (aspect / (1 - plain + aspect + _TINY)).detach()
+    return plain - distance - trade_off * aspect
+
+
+def suppress(found: Detections) -> Detections:
+    """Greedy non-maximum suppression within each class. The result is sorted by falling score."""
+    found = found[np.argsort(-found.scores, kind="stable")]
+    boxes = torch.from_numpy(found.boxes)
+    keep = np.ones(len(found), dtype=bool)
+    for best in range(len(found)):
+        if keep[best]:
+            rest = slice(best + 1, None)
+            covered = iou(boxes[best], boxes[rest]).numpy() > SUPPRESSION_IOU
+            keep[rest] &= ~(covered & (found.classes[rest] == found.classes[best]))
+    return found[keep]
+
+
+def _sides(boxes: Tensor) -> Tensor:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def _area(sides: Tensor) -> Tensor:
+    return sides[..., 0] * sides[..., 1]
+
+
+def _diagonal_angle(boxes: Tensor) -> Tensor:
+    width, height = _sides(boxes).unbind(-1)
+    return torch.atan(width / (height + _TINY))

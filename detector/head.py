@@ -1,0 +1,66 @@
+"""The anchor-free, decoupled detection head."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .blocks import CBS
+
+STRIDES = (8, 16, 32)
+DISTANCE_BINS = 16
+
+
+class Prediction(NamedTuple):
+    """The head's output for every cell of every scale: strides 8, 16, 32, each in raster order."""
+
+    boxes: Tensor  # (batch, cells, 4): x1, y1, x2, y2 in pixels
+    class_logits: Tensor  # (batch, cells, classes)
+    distance_logits: Tensor  # (batch, cells, 4, DISTANCE_BINS): to the left, top, right and bottom
+    centres: Tensor  # (cells, 2): x, y in pixels
+    strides: Tensor  # (cells, 1)
+
+
+class Head(nn.Module):
+    """At each scale, one branch for a distribution of each side's distance and one for the classes."""
+
+    def __init__(self, widths: Sequence[int], classes: int) -> None:
+        super().__init__()
+        class_width = max(64, min(classes, 100))
+        self.box = nn.ModuleList(_branch(width, 64, 4 * DISTANCE_BINS, bias=1.0) for width in widths)
+        # Starting from a few objects a tile keeps the background from swamping the first steps.
+        self.classify = nn.ModuleList(
+            _branch(width, class_width, classes, bias=math.log(5 / classes * (stride / 640) ** 2))
+            for width, stride in zip(widths, STRIDES, strict=True)
+        )
+        self.bin_distances = nn.Parameter(torch.arange(float(DISTANCE_BINS)), requires_grad=False)
+
+    def forward(self, maps: Sequence[Tensor]) -> Prediction:
+        distance_logits = _run_branches(self.box, maps).unflatten(-1, (4, DISTANCE_BINS))
+        centres, strides = _cells(maps)
+        distances = (distance_logits.softmax(-1) * self.bin_distances).sum(-1) * strides
+        boxes = torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=-1)
+        return Prediction(boxes, _run_branches(self.classify, maps), distance_logits, centres, strides)
+
+
+def _branch(inputs: int, width: int, outputs: int, *, bias: float) -> nn.Module:
+    last = nn.Conv2d(width, outputs, 1)
+    assert last.bias is not None
+    nn.init.constant_(last.bias, bias)
+    return nn.Sequential(CBS(inputs, width, 3), CBS(width, width, 3), last)
+
+
+def _run_branches(branches: nn.ModuleList, maps: Sequence[Tensor]) -> Tensor:
+    outputs = [branch(x).flatten(2).transpose(1, 2) for branch, x in zip(branches, maps, strict=True)]
+    return torch.cat(outputs, dim=1).float()
+
+
+def _cells(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    centres, strides = [], []
+    for x, stride in zip(maps, STRIDES, strict=True):
+        rows, columns = (torch.arange(size, device=x.device) + 0.5 for size in x.shape[2:])
+        centres.append(torch.cartesian_prod(rows, columns).flip(1) * stride)
+        strides.append(torch.full_like(centres[-1][:, :1], stride))
+    return torch.cat(centres), torch.cat(strides)

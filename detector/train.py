@@ -1,0 +1,147 @@
+"""The training loop, the same for float and quantized models."""
+
+import copy
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+
+from .assign import Targets
+from .augment import CropRequest, Crops, collate, vary_colour
+from .dataset import Split
+from .devices import has_bfloat16
+from .errors import DetectorError
+from .loss import detection_loss
+from .yolov8 import YOLOv8n, normalise
+
+WEIGHT_DECAY = 0.05
+WARM_UP_SHARE = 0.03
+FINISH_SHARE = 0.1
+CHECKPOINT_SECONDS = 60
+LOADER_DEADLINE_SECONDS = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A run ends after `steps` or `seconds`, whichever comes first; its schedule follows the nearer one."""
+
+    steps: float = math.inf
+    seconds: float = math.inf
+    learning_rate: float
+    batch: int
+    crop: int
+    # The last steps use plain crops of this side, so that CTAM and SE see about what a tile gives them.
+    finish_crop: int
+    average_weights: bool
+    seed: int
+
+
+def train(
+    model: YOLOv8n,
+    data: Split,
+    recipe: Recipe,
+    device: torch.device,
+    checkpoint: Callable[[YOLOv8n, int], None],
+) -> None:
+    """Trains `model` in place. `checkpoint` gets the model and the steps taken, each minute and at the end."""
+    torch.manual_seed(recipe.seed)
+    torch.backends.cudnn.benchmark = True
+    model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    result = copy.deepcopy(model) if recipe.average_weights else model
+    optimizer = _optimizer(model)
+    progress, steps, started = 0.0, 0, time.monotonic()
+    saved = started
+
+    def requests() -> Iterator[list[CropRequest]]:
+        for step in count():
+            # By step where it can be: loader processes run ahead of `progress`.
+            finishing = (step / recipe.steps if math.isinf(recipe.seconds) else progress) >= 1 - FINISH_SHARE
+            side = recipe.finish_crop if finishing else recipe.crop
+            batch = max(2, recipe.batch * recipe.crop**2 // side**2)
+            yield [CropRequest((recipe.seed, step, item), side, not finishing) for item in range(batch)]
+
+    layout, interval = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}", 1 if sys.stderr.isatty() else 20
+    with tqdm(total=1.0, bar_format=layout, mininterval=interval, maxinterval=interval) as bar:
+        for pixels, targets in _batches(data, requests(), device):
+            steps += 1
+            for group in optimizer.param_groups:
+                group["lr"] = recipe.learning_rate * _schedule(progress)
+            loss = _step(model, optimizer, pixels, targets)
+            if not math.isfinite(loss):
+                raise DetectorError(f"training diverged at step {steps}; try a lower --learning-rate")
+            if result is not model:
+                _blend(result, model, share=min(1.0, max(1e-3, 20 / steps)))
+            now = time.monotonic()
+            progress = min(1.0, max(steps / recipe.steps, (now - started) / recipe.seconds))
+            bar.set_postfix(step=str(steps), loss=f"{loss:.3f}", refresh=False)
+            bar.update(progress - bar.n)
+            if progress == 1:
+                break
+            if now - saved > CHECKPOINT_SECONDS:
+                checkpoint(result, steps)
+                saved = now
+    if result is not model:
+        _blend(model, result, share=1.0)
+    checkpoint(model.eval(), steps)
+
+
+def _batches(
+    data: Split, requests: Iterator[list[CropRequest]], device: torch.device
+) -> Iterator[tuple[Tensor, Targets]]:
+    # On a CPU the model needs every core more than the loader does.
+    workers = min(16, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
+    loader = DataLoader(
+        Crops(data.samples),
+        batch_sampler=requests,
+        collate_fn=collate,
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+        timeout=LOADER_DEADLINE_SECONDS if workers else 0,
+    )
+    for pixels, targets in loader:
+        yield (
+            pixels.to(device, non_blocking=True),
+            Targets(*(t.to(device, non_blocking=True) for t in targets)),
+        )
+
+
+def _optimizer(model: nn.Module) -> torch.optim.Optimizer:
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    groups = [
+        {"params": [p for p in trained if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
+        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, fused=trained[0].is_cuda)
+
+
+def _schedule(progress: float) -> float:
+    warm_up = min(1.0, 0.01 + progress / WARM_UP_SHARE)
+    return warm_up * (0.005 + 0.995 * math.cos(progress * math.pi / 2) ** 2)
+
+
+def _step(model: YOLOv8n, optimizer: torch.optim.Optimizer, pixels: Tensor, targets: Targets) -> float:
+    x = normalise(vary_colour(pixels))
+    with torch.autocast(x.device.type, torch.bfloat16, enabled=has_bfloat16(x.device)):
+        prediction = model(x)
+    loss = detection_loss(prediction, targets)
+    optimizer.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(model.parameters(), 10.0)
+    optimizer.step()
+    return loss.item()
+
+
+@torch.no_grad()
+def _blend(average: nn.Module, model: nn.Module, share: float) -> None:
+    def floats(module: nn.Module) -> list[Tensor]:
+        return [t for t in (*module.parameters(), *module.buffers()) if t.is_floating_point()]
+
+    torch._foreach_lerp_(floats(average), floats(model), share)

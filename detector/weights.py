@@ -1,0 +1,87 @@
+"""The weights file: a safetensors state dict that says which model it belongs to."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from .errors import DetectorError
+
+FORMAT_VERSION = 1
+
+Bits = Annotated[int, Field(ge=2, le=8)]
+
+
+class LayerBits(BaseModel):
+    """The widths of one quantized layer."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    weight_bits: Bits
+    output_bits: Bits
+
+    def __str__(self) -> str:
+        return f"W{self.weight_bits}A{self.output_bits}"
+
+
+class WeightsInfo(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    classes: tuple[str, ...]
+    quantized: tuple[LayerBits, ...] = ()  # from layer 0 on; empty for a float model
+    history: tuple[str, ...] = ()  # a line for each stage of training
+
+
+def save_weights(path: Path, model: nn.Module, info: WeightsInfo) -> None:
+    """Replaces `path` in one step. Layers after the quantized ones are stored in half precision."""
+    exact = tuple(f"layers.{index}." for index in range(len(info.quantized)))
+    state = {
+        name: (tensor if name.startswith(exact) else _compact(tensor)).cpu().contiguous()
+        for name, tensor in model.state_dict().items()
+    }
+    metadata = {"swath_weights_version": str(FORMAT_VERSION), "info": info.model_dump_json()}
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(save(state, metadata))
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read_weights(path: Path) -> tuple[WeightsInfo, dict[str, Tensor]]:
+    if not path.is_file():
+        raise DetectorError(f"there is no weights file at {path}")
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            version = metadata["swath_weights_version"]
+            if version != str(FORMAT_VERSION):
+                raise DetectorError(f"{path} has weights format {version}; upgrade Swath to read it")
+            info = WeightsInfo.model_validate_json(metadata["info"])
+            state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    except (SafetensorError, KeyError, ValidationError):
+        raise DetectorError(f"{path} is damaged, or is not a weights file from `swath train`") from None
+    if broken := [name for name, tensor in state.items() if not tensor.isfinite().all()]:
+        raise DetectorError(f"{path} holds values that are not finite, in {broken[0]}")
+    return info, state
+
+
+def load_state(model: nn.Module, state: Mapping[str, Tensor], path: Path) -> None:
+    """Like `load_state_dict`, with a one-line error that names the first tensor at fault."""
+    wanted = {name: tensor.shape for name, tensor in model.state_dict().items()}
+    given = {name: tensor.shape for name, tensor in state.items()}
+    if wrong := wanted.items() ^ given.items():
+        raise DetectorError(f"{path} does not fit its model: {min(wrong)[0]} is missing, extra or misshapen")
+    model.load_state_dict(state)
+
+
+def _compact(tensor: Tensor) -> Tensor:
+    # Vectors are small, and BatchNorm's variances can pass half precision's range.
+    fits = tensor.ndim > 1 and tensor.is_floating_point() and tensor.abs().max() < torch.finfo(torch.half).max
+    return tensor.half() if fits else tensor

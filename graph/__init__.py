@@ -1,0 +1,1 @@
+"""The integer graph that both cores are built from. NumPy only."""

@@ -1,0 +1,54 @@
+"""The integer graph: named nodes, each reading streams that earlier ones make."""
+
+import re
+from dataclasses import dataclass
+
+from .errors import SwathError
+from .nodes import Node, Output
+from .stream import Stream
+
+INPUT = "pixels"  # the name of the graph's input stream
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Graph:
+    input: Stream
+    nodes: tuple[Node, ...]
+    outputs: tuple[Output, ...]
+
+    def __post_init__(self) -> None:
+        made = self.streams()
+        if not self.outputs or any(output.source not in made for output in self.outputs):
+            raise SwathError("a graph needs outputs, and each must name one of its nodes")
+
+    def streams(self) -> dict[str, Stream]:
+        """Every stream, by the name of the node that makes it."""
+        made = {INPUT: self.input}
+        for node in self.nodes:
+            # Names become identifiers in HDL and C++, and file names.
+            if not re.fullmatch(r"[a-z][a-z0-9_]*", node.name) or node.name in made:
+                raise SwathError(f"{node.name!r} is not a new name of lower-case letters, digits and _")
+            if unknown := set(node.sources) - made.keys():
+                raise SwathError(f"{node.name} reads {min(unknown)!r}, which no earlier node makes")
+            try:
+                made[node.name] = node.output(*(made[source] for source in node.sources))
+            except SwathError as error:
+                raise SwathError(f"{node.name}: {error}") from None
+        return made
+
+    def chain(self) -> list[tuple[Node, Stream, Stream]]:
+        """Each node with its input and output, for a core that builds no forks or joins."""
+        streams, previous = self.streams(), INPUT
+        for node in self.nodes:
+            if node.sources != (previous,):
+                raise SwathError(f"{node.name} does not follow {previous}; the cores build plain chains only")
+            previous = node.name
+        if not self.nodes or [output.source for output in self.outputs] != [previous]:
+            raise SwathError("the cores build a chain of at least one node, with its last as the only output")
+        return [(node, streams[node.sources[0]], streams[node.name]) for node in self.nodes]
+
+    @property
+    def link_bytes(self) -> int:
+        """What one tile's features take on the link to the GPU unit."""
+        streams = self.streams()
+        return sum(streams[output.source].packed_bytes for output in self.outputs)

@@ -1,0 +1,1 @@
+"""The RTL core: SystemVerilog kernels, their folding, the generated top and Yosys reports."""

@@ -1,0 +1,1 @@
+"""Brevitas layers, calibration, the golden model and lowering to the integer graph."""

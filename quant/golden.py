@@ -1,0 +1,53 @@
+"""The golden model: the Brevitas stages themselves, in eval mode, on the CPU, in float64."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import nn
+
+from ..detector.head import Prediction
+from ..detector.images import Pixels
+from ..detector.predict import Network, float_network
+from ..detector.yolov8 import YOLOv8n, normalise
+from ..graph.errors import SwathError
+from ..graph.stream import Codes
+from .stem import stages
+
+Fabric = Callable[[Pixels], Codes]  # from one tile to the codes at the cut
+
+
+class GoldenModel:
+    def __init__(self, layers: nn.ModuleList) -> None:
+        self.stages = {name: copy.deepcopy(s).cpu().double().eval() for name, s in stages(layers).items()}
+        if not self.stages:
+            raise SwathError("the model has no quantized layers")
+
+    @torch.no_grad()
+    def trace(self, tile: Pixels) -> dict[str, Codes]:
+        """Every stage's output for one tile."""
+        x, codes = normalise(torch.from_numpy(tile)[None].double()), {}
+        for name, stage in self.stages.items():
+            x = stage(x)
+            codes[name] = stage.output.codes(x[0].permute(1, 2, 0)).astype("uint8")
+        return codes
+
+    def __call__(self, tile: Pixels) -> Codes:
+        return self.trace(tile).popitem()[1]
+
+
+def split_network(model: YOLOv8n, fabric_layers: int, fabric: Fabric | None = None) -> Network:
+    """Runs the first `fabric_layers` on `fabric` (by default the golden model), and the rest in PyTorch."""
+    if not fabric_layers:
+        return float_network(model)
+    run_fabric = fabric or GoldenModel(model.layers)
+    grid = stages(model.layers).popitem()[1].output
+
+    def network(tile: Pixels) -> Prediction:
+        # One memory layout, so that equal codes give equal boxes whichever fabric made them.
+        codes = torch.from_numpy(run_fabric(tile)).contiguous().to(grid.step.device)
+        features = (codes[None].permute(0, 3, 1, 2).float() - grid.zero_point) * grid.step
+        prediction: Prediction = model(features, fabric_layers)
+        return prediction
+
+    return network

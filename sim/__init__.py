@@ -1,0 +1,1 @@
+"""Simulators that run the cores, and the checks that hold them to the golden model."""
