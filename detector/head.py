@@ -29,10 +29,12 @@ class Head(nn.Module):
     def __init__(self, widths: Sequence[int], classes: int) -> None:
         super().__init__()
         class_width = max(64, min(classes, 100))
-        self.box = nn.ModuleList(_branch(width, 64, 4 * DISTANCE_BINS, bias=1.0) for width in widths)
+        # Boxes start about three cells wide: flat logits would make them fifteen, overlapping nothing well.
+        near = -0.5 * torch.arange(DISTANCE_BINS).repeat(4)
+        self.box = nn.ModuleList(_branch(width, 64, near) for width in widths)
         # Starting from a few objects a tile keeps the background from swamping the first steps.
         self.classify = nn.ModuleList(
-            _branch(width, class_width, classes, bias=math.log(5 / classes * (stride / 640) ** 2))
+            _branch(width, class_width, torch.full((classes,), math.log(5 / classes * (stride / 640) ** 2)))
             for width, stride in zip(widths, STRIDES, strict=True)
         )
         self.bin_distances = nn.Parameter(torch.arange(float(DISTANCE_BINS)), requires_grad=False)
@@ -45,10 +47,9 @@ class Head(nn.Module):
         return Prediction(boxes, _run_branches(self.classify, maps), distance_logits, centres, strides)
 
 
-def _branch(inputs: int, width: int, outputs: int, *, bias: float) -> nn.Module:
-    last = nn.Conv2d(width, outputs, 1)
-    assert last.bias is not None
-    nn.init.constant_(last.bias, bias)
+def _branch(inputs: int, width: int, bias: Tensor) -> nn.Module:
+    last = nn.Conv2d(width, len(bias), 1)
+    last.bias = nn.Parameter(bias.clone())
     return nn.Sequential(CBS(inputs, width, 3), CBS(width, width, 3), last)
 
 
