@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 from .result import Result
@@ -32,6 +33,10 @@ def add_command(
             help="a shipped design's name, or a file (default: %(default)s)",
         )
     return parser
+
+
+def add_build_folder(parser: Parser) -> None:
+    parser.add_argument("--out", type=Path, help="the build folder (default: build/<the design's name>)")
 
 
 def positive(text: str) -> float:

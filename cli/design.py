@@ -30,6 +30,20 @@ class Tile(BaseModel):
     width: int
 
 
+class Limits(BaseModel):
+    """The most that `swath bench fabric` may find."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    cycles_per_tile: int | None = None
+    link_bytes: int | None = None
+    dsp: int | None = None
+    lut: int | None = None
+    ff: int | None = None
+    bram36: int | None = None
+    uram: int | None = None
+
+
 class Design(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
@@ -42,7 +56,8 @@ class Design(BaseModel):
     cut: Annotated[int, Field(ge=0)]
     layers: list[LayerBits]
     clock_mhz: Positive = 250
-    tiles_per_s: Positive | None = None  # by default, one pixel a clock
+    tiles_per_s: Positive | None = None  # by default, as fast as the layers allow
+    limits: Limits = Limits()
 
     @field_validator("classes")
     @classmethod
@@ -71,11 +86,9 @@ class Design(BaseModel):
         return self.tile.height, self.tile.width
 
     @property
-    def cycle_budget(self) -> int:
+    def cycle_budget(self) -> int | None:
         """The most cycles that a tile may take."""
-        if self.tiles_per_s is None:
-            return self.tile.height * self.tile.width
-        return int(self.clock_mhz * 1e6 / self.tiles_per_s)
+        return int(self.clock_mhz * 1e6 / self.tiles_per_s) if self.tiles_per_s else None
 
     def load_model(self) -> YOLOv8n:
         """The trained model, once it is clear that the weights are this design's."""
@@ -129,7 +142,7 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "missing":
         return f"{key} is missing"
     if problem["type"] == "extra_forbidden":
-        known = [*Design.model_fields, *Tile.model_fields, *LayerBits.model_fields]
+        known = [*Design.model_fields, *Tile.model_fields, *Limits.model_fields, *LayerBits.model_fields]
         close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
         return f"unknown key {key}" + (f"; did you mean {close[0]}?" if close else "")
     if problem["type"] == "model_type":

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tabulate import tabulate
+
 
 @dataclass(frozen=True)
 class Result:
@@ -14,6 +16,4 @@ class Result:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Plain columns: numbers to the right, with thousands marked, and text to the left."""
-    from tabulate import tabulate
-
     return tabulate(rows, header, intfmt=",", floatfmt=".3f", missingval="")

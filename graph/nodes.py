@@ -1,4 +1,4 @@
-"""The graph's operators. Throughout, requantize(x, shift) is x / 2**shift, rounded half to even and clamped."""
+"""The graph's operators. requantize(x, shift) is x / 2**shift, rounded half to even and clamped."""
 
 from dataclasses import dataclass, field
 

@@ -1,0 +1,27 @@
+"""swath build"""
+
+import argparse
+
+from ..arguments import Commands, add_build_folder, add_command
+from ..result import Result
+
+
+def register(commands: Commands) -> None:
+    add_build_folder(add_command(commands, "build", run))
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Write the graph, the RTL core, the hls4ml project, golden vectors and a report.
+
+    Steps whose inputs haven't changed are skipped.
+    """
+    from ..compiled import CompiledDesign
+    from ..steps import build
+
+    compiled = CompiledDesign(options.design)
+    folder, ran = build(compiled, options.out)
+    report = (folder / "report.txt").read_text(encoding="utf-8")
+    return Result(
+        {"design_id": compiled.id, "out": str(folder), "steps_run": ran},
+        report + (f"Wrote {folder}" if ran else f"{folder} is up to date"),
+    )

@@ -1,0 +1,67 @@
+"""swath demo"""
+
+import argparse
+from pathlib import Path
+
+from ..arguments import Commands, add_command
+from ..result import Result
+from .bench import FIGURE_HEADER, NOT_RUN
+from .detect import DEFAULT_CONFIDENCE
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "demo", run)
+    parser.add_argument("--image", type=Path, help="default: a rendered airfield")
+    parser.add_argument("--out", type=Path, default=Path("build/demo"), help="default: %(default)s")
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Build, verify both cores, detect through the RTL, benchmark, and write report.html."""
+    from ...detector.airfield import render_airfield
+    from ...detector.draw import draw_detections
+    from ...detector.images import cut_tile, read_image
+    from ...detector.predict import detect
+    from ..benchmark import benchmark_fabric
+    from ..compiled import CompiledDesign
+    from ..outputs import staged_folder
+    from ..page import render_page
+    from ..steps import build
+    from ..verification import BACKENDS, summarise, verify
+
+    given = read_image(options.image) if options.image else None
+    compiled = CompiledDesign(options.design)
+    tile = compiled.design.tile_size
+    airfield = render_airfield(*tile, seed=0)
+    image = given or airfield.image
+
+    folder, _ = build(compiled, options.out)
+    checks = verify(compiled, folder, cut_tile(image, 0, 0, *tile), BACKENDS)
+    if (verified := summarise(checks)).failure:
+        # A report from an earlier run would now vouch for hardware that is wrong.
+        (folder / "report.html").unlink(missing_ok=True)
+        return verified
+    network = compiled.network(compiled.simulator("rtl", folder / "rtl"))
+    found = detect(image, network, tile, confidence=DEFAULT_CONFIDENCE)
+    benchmark = benchmark_fabric(compiled, folder / "rtl")
+
+    page = render_page(
+        "demo.html.jinja",
+        compiled=compiled,
+        picture=draw_detections(image, found, compiled.design.classes),
+        image_name=options.image.name if given else None,
+        drawn=len(airfield.boxes),
+        found=len(found),
+        checks=checks,
+        benchmark=benchmark,
+        figure_header=FIGURE_HEADER,
+        not_run=NOT_RUN,
+    )
+    with staged_folder(folder) as out:
+        assert out
+        out.new_name("report.html").write_text(page, encoding="utf-8")
+    source = options.image if given else f"a rendered airfield with {len(airfield.boxes)} aircraft"
+    return Result(
+        {"report": str(folder / "report.html"), "found": len(found), **verified.data},
+        f"{verified.text}\n{len(found)} found through the RTL in {source}.\nOpen {folder / 'report.html'}",
+        benchmark.failure,
+    )

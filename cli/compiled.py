@@ -1,0 +1,83 @@
+"""A design taken as far as it goes in memory: model, golden model, graph and folding."""
+
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..detector.airfield import render_airfield
+from ..detector.images import Pixels
+from ..detector.predict import Network
+from ..graph.graph import Graph
+from ..graph.storage import design_id
+from ..graph.stream import Codes
+from ..hw.board import PART
+from ..hw.core import write_core
+from ..hw.folding import Folding, fold
+from ..quant.golden import GoldenModel, split_network
+from ..quant.lower import lower
+from ..sim.verilated import VerilatedCore
+from .design import load_design
+
+if TYPE_CHECKING:
+    from ..sim.csim import HlsCore
+
+
+class CompiledDesign:
+    """Each part is made when it is first asked for. hls4ml, slow to import, is imported only then."""
+
+    def __init__(self, name: str) -> None:
+        self.name = Path(name).resolve().parent.name if Path(name).stem == "design" else Path(name).stem
+        self.design = load_design(name)
+        self.model = self.design.load_model()
+        self.golden = GoldenModel(self.model.layers)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return lower(self.golden, *self.design.tile_size)
+
+    @cached_property
+    def foldings(self) -> dict[str, Folding]:
+        return fold(self.graph, self.design.cycle_budget)
+
+    @property
+    def cycles(self) -> int:
+        """The RTL core's cycles a tile, estimated. The hls4ml core's reuse factors aim at the same."""
+        return max(self.graph.input.pixels, *(folding.cycles for folding in self.foldings.values()))
+
+    @property
+    def id(self) -> str:
+        return design_id(self.graph, {name: asdict(folding) for name, folding in self.foldings.items()})
+
+    def rendered_tile(self, seed: int = 0) -> Pixels:
+        return np.array(render_airfield(*self.design.tile_size, seed).image)
+
+    def golden_trace(self, tiles: Codes) -> dict[str, Codes]:
+        traces = [self.golden.trace(tile) for tile in tiles]
+        return {layer: np.stack([trace[layer] for trace in traces]) for layer in traces[0]}
+
+    def write(self, backend: str, folder: Path) -> None:
+        """Writes the "rtl" core, or the "hls" project."""
+        if backend == "rtl":
+            write_core(self.graph, self.foldings, folder)
+        else:
+            from ..hls.project import write_project
+
+            write_project(self.graph, folder, part=PART, clock_mhz=self.design.clock_mhz, budget=self.cycles)
+
+    def simulator(self, backend: str, folder: Path) -> "VerilatedCore | HlsCore":
+        """A simulator of what `write` put in `folder`."""
+        if backend == "rtl":
+            return VerilatedCore(self.graph, self.foldings, folder)
+        from ..sim.csim import HlsCore
+
+        return HlsCore(self.graph, folder)
+
+    def network(self, core: "VerilatedCore | HlsCore | None") -> Network:
+        """The whole detector, with its fabric layers on `core`, or else on the golden model."""
+        if core is None:
+            return split_network(self.model, self.design.cut + 1, self.golden)
+        last = self.graph.outputs[0].source
+        return split_network(self.model, self.design.cut + 1, lambda tile: core.trace(tile[None])[last][0])

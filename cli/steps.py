@@ -1,0 +1,60 @@
+"""The steps of `swath build`, in order."""
+
+import hashlib
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from safetensors.numpy import save
+
+from ..graph.graph import INPUT
+from ..graph.storage import save_graph
+from .compiled import CompiledDesign
+from .estimates import describe_estimates
+from .folder import Step, run_steps
+
+VECTORS_VERSION = 1
+
+
+def build(compiled: CompiledDesign, out: Path | None) -> tuple[Path, list[str]]:
+    """Brings the build folder up to date. Returns it, and the steps that had to run."""
+    folder = out or Path("build", compiled.name)
+    hardware = [compiled.id, _swath_digest()]
+    timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]
+    tiles = compiled.rendered_tile()[None]
+
+    def hls(root: Path) -> None:
+        from ..hls.project import write_vectors
+
+        compiled.write("hls", root / "hls")
+        write_vectors(root / "hls", tiles, compiled.golden(tiles[0])[None])
+
+    def vectors(root: Path) -> None:
+        frames = {INPUT: tiles, **compiled.golden_trace(tiles)}
+        contiguous = {name: codes.copy(order="C") for name, codes in frames.items()}
+        (root / "vectors.safetensors").write_bytes(
+            save(contiguous, {"swath_vectors_version": str(VECTORS_VERSION)})
+        )
+
+    def report(root: Path) -> None:
+        (root / "report.txt").write_text(describe_estimates(compiled) + "\n", encoding="utf-8")
+
+    steps = [
+        Step("graph", hardware, lambda root: save_graph(compiled.graph, root / "graph.safetensors")),
+        Step("rtl", hardware, lambda root: compiled.write("rtl", root / "rtl")),
+        Step("hls", timed, hls),
+        Step("vectors", hardware, vectors),
+        Step("report", [*timed, compiled.name], report),
+    ]
+    return folder, run_steps(steps, folder)
+
+
+@cache
+def _swath_digest() -> str:
+    """Swath's own sources are an input of every step: an upgrade must not leave stale hardware behind."""
+    root, digest = Path(__file__).resolve().parent.parent, hashlib.sha256()
+    for package in ("cli", "detector", "graph", "hls", "hw", "quant"):
+        for path in sorted((root / package).rglob("*")):
+            if path.is_file() and path.suffix != ".pyc":
+                digest.update(path.read_bytes())
+    return digest.hexdigest()

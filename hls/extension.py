@@ -1,0 +1,81 @@
+"""Swath's own layers, added to hls4ml through its extension API.
+
+A layer here is a function of sources/, a struct of integer settings, and integer tables. One hls4ml class
+serves them all.
+"""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import hls4ml
+from hls4ml.backends.template import FunctionCallTemplate, LayerConfigTemplate
+from hls4ml.model.layers import Layer, register_layer
+from hls4ml.model.types import IntegerPrecisionType
+
+from ..graph.arithmetic import Integers
+
+BACKEND = "Vitis"
+SOURCES = Path(__file__).parent / "sources"
+
+
+@dataclass(frozen=True)
+class Table:
+    entries: Integers
+    bits: int
+    signed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel:
+    function: str
+    shape: tuple[int, int, int]  # of its output
+    settings: dict[str, int]
+    tables: dict[str, Table] = field(default_factory=dict)  # in the order of the function's arguments
+
+
+class SwathLayer(Layer):  # type: ignore[misc]
+    def initialize(self) -> None:
+        kernel: Kernel = self.get_attr("kernel")
+        self.add_output_variable(list(kernel.shape))
+        for name, table in kernel.tables.items():
+            precision = IntegerPrecisionType(table.bits, table.signed)
+            self.add_weights_variable(name, precision=precision, data=table.entries.flatten())
+
+
+class SwathConfigTemplate(LayerConfigTemplate):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(SwathLayer)
+
+    def format(self, node: Any) -> str:
+        kernel: Kernel = node.get_attr("kernel")
+        members = [f"static const int {name} = {value};" for name, value in kernel.settings.items()]
+        members += [f"typedef {node.get_weights(name).type.name} {name}_t;" for name in kernel.tables]
+        return "\n    ".join([f"struct config{node.index} {{", *members]) + "\n};\n"
+
+
+class SwathFunctionTemplate(FunctionCallTemplate):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(
+            SwathLayer, include_header=[f"nnet_utils/{h.name}" for h in sorted(SOURCES.glob("*.h"))]
+        )
+
+    def format(self, node: Any) -> str:
+        kernel: Kernel = node.get_attr("kernel")
+        call = self._default_function_params(node)
+        arguments = [call["input"], call["output"], *(node.get_weights(name).name for name in kernel.tables)]
+        types = ", ".join(call[name] for name in ("input_t", "output_t", "config"))
+        return f"swath::{kernel.function}<{types}>({', '.join(arguments)});"
+
+
+@cache
+def backend() -> Any:
+    """hls4ml's Vitis backend, with our layers registered once."""
+    vitis = hls4ml.backends.get_backend(BACKEND)
+    register_layer(SwathLayer.__name__, SwathLayer)
+    vitis.register_template(SwathConfigTemplate)
+    vitis.register_template(SwathFunctionTemplate)
+    for header in SOURCES.glob("*.h"):
+        vitis.register_source(header.absolute())
+    return vitis

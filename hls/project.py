@@ -1,0 +1,50 @@
+"""Writing the Vitis HLS project."""
+
+import shutil
+from pathlib import Path
+
+from hls4ml.model.graph import ModelGraph
+
+from ..graph.graph import Graph
+from ..graph.stream import Codes
+from .extension import BACKEND, SOURCES, backend
+from .layers import hls_layers
+
+TOP = "swath_hls"
+TEST_BENCH = f"{TOP}_test.cpp"
+
+# hls4ml's Python bridge, and files that hold this machine's paths or Python objects.
+_NOT_FOR_VITIS = ("build_lib.sh", f"{TOP}_bridge.cpp", "hls4ml_config.yml")
+
+
+def write_project(graph: Graph, folder: Path, *, part: str, clock_mhz: float, budget: int) -> None:
+    """`budget` is the cycles that a tile may take; it sets the reuse factors."""
+    layers = hls_layers(graph, budget)
+    config = backend().create_initial_config(
+        part=part, clock_period=round(1000 / clock_mhz, 3), io_type="io_stream", write_weights_txt=False
+    )
+    config |= {"Backend": BACKEND, "ProjectName": TOP, "OutputDir": str(folder), "Version": "1.0.0"}
+    config["TraceOutput"] = True  # in C simulation only
+    config["HLSConfig"] = {
+        "Model": {"Precision": "ap_int<32>", "ReuseFactor": 1, "PipelineStyle": "dataflow"},
+        "LayerName": {layer.attributes["name"]: layer.config for layer in layers},
+    }
+    model = ModelGraph.from_layer_list(config, [layer.attributes for layer in layers])
+
+    # Left alone, every FIFO would hold a whole frame: more memory than the chip has.
+    depths = {layer.attributes["name"]: layer.fifo_depth for layer in layers}
+    for layer in model.get_layers():
+        layer.get_output_variable().pragma = ("stream", depths[layer.name])
+    model.write()
+
+    for name in _NOT_FOR_VITIS:
+        (folder / name).unlink(missing_ok=True)
+    for name in (TEST_BENCH, "build_opt.tcl"):
+        shutil.copyfile(SOURCES / name, folder / name)
+    (folder / "tb_data" / "frame_values.txt").write_text(f"{graph.input.values}\n", encoding="ascii")
+
+
+def write_vectors(folder: Path, tiles: Codes, expected: Codes) -> None:
+    """What the project's test bench holds the core to, in Vitis's own C simulation."""
+    (folder / "tb_data" / "input.bin").write_bytes(tiles.tobytes())
+    (folder / "tb_data" / "expected.bin").write_bytes(expected.tobytes())

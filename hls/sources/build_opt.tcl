@@ -1,0 +1,11 @@
+# The steps that hls4ml's build_prj.tcl runs. The test bench checks itself, so `validation` has nothing to add.
+array set opt {
+    reset      1
+    csim       1
+    synth      1
+    cosim      0
+    validation 0
+    export     1
+    vsynth     0
+    fifo_opt   0
+}

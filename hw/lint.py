@@ -1,0 +1,30 @@
+"""Verilator's lint, with every warning on and fatal. `python -m swath.hw.lint` checks each kernel."""
+
+import sys
+from pathlib import Path
+
+from . import tools
+from .core import KERNELS
+
+LINT_SECONDS = 300
+
+
+def lint(folder: Path, top: str) -> None:
+    sources = sorted(path.name for path in folder.glob("*.sv"))
+    # An output that is not needed is left open by name, on purpose.
+    options = ["--lint-only", "-Wall", "-Wno-PINCONNECTEMPTY", "--top-module", top]
+    tools.verilator().run([*options, *sources], cwd=folder, seconds=LINT_SECONDS)
+
+
+def main() -> None:
+    kernels = sorted(KERNELS.glob("*.sv"))
+    for kernel in kernels:
+        try:
+            lint(KERNELS, kernel.stem)
+        except tools.ToolError as error:
+            sys.exit(error.output)
+    print(f"Verilator's lint passes on {len(kernels)} modules")
+
+
+if __name__ == "__main__":
+    main()

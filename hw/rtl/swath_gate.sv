@@ -1,0 +1,85 @@
+// Scales each channel of a frame by its gate:
+//   code = requantize((input - INPUT_ZERO) * GATE_TABLE[logit of the channel] + (OUTPUT_ZERO << SHIFT), SHIFT).
+//
+// Stream:  first a logit for each channel, one a beat; then the frame, LANES channels a beat.
+// Rate:    one beat a clock.
+// File:    a gate for each logit.
+module swath_gate #(
+    parameter int PIXELS      = 16,
+    parameter int CHANNELS    = 4,
+    parameter int BITS        = 4,
+    parameter int LANES       = 2,  // must divide CHANNELS
+    parameter int INPUT_ZERO  = 1,
+    parameter int OUTPUT_ZERO = 1,
+    parameter int SHIFT       = 7,  // at most 8
+    parameter     TABLE_FILE  = ""
+) (
+    input  logic                  clk,
+    input  logic                  rst,
+    input  logic [           7:0] s_logit_tdata,
+    input  logic                  s_logit_tvalid,
+    output logic                  s_logit_tready,
+    input  logic [LANES*BITS-1:0] s_axis_tdata,
+    input  logic                  s_axis_tvalid,
+    output logic                  s_axis_tready,
+    output logic [LANES*BITS-1:0] m_axis_tdata,
+    output logic                  m_axis_tvalid,
+    input  logic                  m_axis_tready
+);
+  localparam int GATE_BITS = 8;
+  localparam int FOLDS = CHANNELS / LANES;
+  localparam int FOLD_BITS = FOLDS > 1 ? $clog2(FOLDS) : 1;
+  localparam int LANE_BITS = LANES > 1 ? $clog2(LANES) : 1;
+  localparam int SCALED_BITS = BITS + GATE_BITS + 2;
+
+  logic [FOLD_BITS-1:0] fold, gate_fold;
+  logic [LANE_BITS-1:0] logit_lane, gate_lane;
+  logic [GATE_BITS-1:0] new_gate;
+  logic [LANES*BITS-1:0] codes;
+  logic last_lane, last_fold, last_pixel, gate_arrives, room;
+
+  // The frame waits one clock more, while the last gate is looked up and stored.
+  assign s_axis_tready = !s_logit_tready && !gate_arrives && room;
+
+  wire load = s_logit_tvalid && s_logit_tready;
+  wire take = s_axis_tvalid && s_axis_tready;
+
+  swath_counter #(.LIMIT(LANES)) u_lane (.clk, .rst, .step(load), .value(logit_lane), .last(last_lane));
+  swath_counter #(.LIMIT(FOLDS)) u_fold (
+      .clk, .rst, .step(take || (load && last_lane)), .value(fold), .last(last_fold)
+  );
+  swath_counter #(.LIMIT(PIXELS)) u_pixel (.clk, .rst, .step(take && last_fold), .value(), .last(last_pixel));
+
+  swath_rom #(.WIDTH(GATE_BITS), .DEPTH(256), .FILE(TABLE_FILE)) u_table (
+      .clk, .address(s_logit_tdata), .data(new_gate)
+  );
+
+  always_ff @(posedge clk) begin
+    {gate_arrives, gate_fold, gate_lane} <= {load, fold, logit_lane};
+    if (load && last_lane && last_fold) s_logit_tready <= 1'b0;
+    if (rst || (take && last_fold && last_pixel)) s_logit_tready <= 1'b1;
+  end
+
+  for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
+    logic [GATE_BITS-1:0] gates[FOLDS];
+    logic signed [GATE_BITS:0] gate;
+    logic signed [BITS:0] centred;
+    logic signed [SCALED_BITS-1:0] product, scaled;
+
+    always_ff @(posedge clk) begin
+      if (gate_arrives && gate_lane == LANE_BITS'(lane)) gates[gate_fold] <= new_gate;
+      gate <= {1'b0, gates[fold]};
+      centred <= {1'b0, s_axis_tdata[lane*BITS+:BITS]} - (BITS + 1)'(INPUT_ZERO);
+      product <= centred * gate;
+      scaled <= product + SCALED_BITS'(OUTPUT_ZERO << SHIFT);
+    end
+
+    swath_requantize #(.VALUE_BITS(SCALED_BITS), .SHIFT(SHIFT), .CODE_BITS(BITS)) u_code (
+        .clk, .value(scaled), .code(codes[lane*BITS+:BITS])
+    );
+  end
+
+  swath_outlet #(.WIDTH(LANES * BITS), .LATENCY(5)) u_outlet (
+      .clk, .rst, .room, .reserve(take), .result(codes), .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
+  );
+endmodule

@@ -1,0 +1,90 @@
+// The dot products of two pixels with FILTERS filters, on one 27 x 18 multiplier for each term:
+//
+//   FILTERS = 2, up to 4 bits:  (w0 + (w1 << 22)) * (a0 + (a1 << 11))  holds four 11-bit fields,
+//   FILTERS = 1, up to 8 bits:   w                * (a0 + (a1 << 18))  holds two 18-bit fields.
+//
+// Packed products are added while no field can overflow (9 terms at 4 bits, 4 at 8), then taken apart.
+// A negative field borrows one from the field above it, so each field gets its neighbour's sign bit back.
+//
+// Weights are signed and never -2**(WEIGHT_BITS - 1); activations are unsigned.
+// Latency: 5 + $clog2(TERMS).
+module swath_packed_dot #(
+    parameter int TERMS       = 9,
+    parameter int FILTERS     = 2,
+    parameter int INPUT_BITS  = 4,
+    parameter int WEIGHT_BITS = 4,
+    parameter int SUM_BITS    = 12
+) (
+    input  logic                                 clk,
+    input  logic [       2*TERMS*INPUT_BITS-1:0] activations,  // (pixel, term)
+    input  logic [FILTERS*TERMS*WEIGHT_BITS-1:0] weights,      // (filter, term)
+    output logic [       FILTERS*2*SUM_BITS-1:0] sums          // (filter, pixel)
+);
+  localparam int MAX_BITS = FILTERS == 2 ? 4 : 8;
+
+  if (FILTERS > 2 || INPUT_BITS > MAX_BITS || WEIGHT_BITS > MAX_BITS) begin : g_bad_packing
+    $error("swath_packed_dot: a DSP takes two filters of up to 4 bits, or one of up to 8");
+  end
+
+  localparam int FIELD = FILTERS == 2 ? 11 : 18;
+  localparam int FIELDS = 2 * FILTERS;
+  localparam int PACKED = FIELDS * FIELD;
+  localparam int WEIGHT_PORT = FILTERS == 2 ? 2 * FIELD + WEIGHT_BITS : WEIGHT_BITS;
+  localparam int PIXEL_PORT = FIELD + INPUT_BITS;
+  localparam int SAFE_TERMS = (2 ** (FIELD - 1) - 1) / ((2 ** (WEIGHT_BITS - 1) - 1) * (2 ** INPUT_BITS - 1));
+  localparam int RUN = SAFE_TERMS < TERMS ? SAFE_TERMS : TERMS;
+  localparam int RUNS = (TERMS + RUN - 1) / RUN;
+  // The two trees together may need one level more than a single tree would.
+  localparam int PACKED_LEVELS = $clog2(TERMS) + 1 - $clog2(RUNS);
+
+  for (genvar run = 0; run < RUNS; run++) begin : g_run
+    localparam int COUNT = run == RUNS - 1 ? TERMS - run * RUN : RUN;
+
+    logic [COUNT*PACKED-1:0] products;
+    logic [PACKED-1:0] total;
+
+    for (genvar n = 0; n < COUNT; n++) begin : g_dsp
+      localparam int TERM = run * RUN + n;
+
+      logic signed [WEIGHT_PORT-1:0] low_weight, high_weight, weight_port;
+      logic [PIXEL_PORT-1:0] pixels, pixel_port;
+      logic signed [PACKED-1:0] product;
+
+      // Two input registers around the pre-adder, and one after the multiplier, as the DSP48E2 has them.
+      always_ff @(posedge clk) begin
+        low_weight <= WEIGHT_PORT'($signed(weights[TERM*WEIGHT_BITS+:WEIGHT_BITS]));
+        pixels <= {activations[(TERMS+TERM)*INPUT_BITS+:INPUT_BITS], FIELD'(activations[TERM*INPUT_BITS+:INPUT_BITS])};
+        weight_port <= low_weight + high_weight;
+        pixel_port <= pixels;
+        product <= PACKED'(weight_port) * PACKED'($signed({1'b0, pixel_port}));
+      end
+
+      if (FILTERS == 2) begin : g_second_filter
+        always_ff @(posedge clk) high_weight <= {weights[(TERMS+TERM)*WEIGHT_BITS+:WEIGHT_BITS], (2 * FIELD)'(0)};
+      end else begin : g_one_filter
+        assign high_weight = '0;
+      end
+
+      assign products[n*PACKED+:PACKED] = product;
+    end
+
+    swath_adder_tree #(.WIDTH(PACKED), .TERMS(COUNT), .LEVELS(PACKED_LEVELS)) u_packed (
+        .clk, .terms(products), .sum(total)
+    );
+  end
+
+  for (genvar field = 0; field < FIELDS; field++) begin : g_field
+    logic [RUNS*SUM_BITS-1:0] unpacked;
+
+    for (genvar run = 0; run < RUNS; run++) begin : g_unpack
+      wire [FIELD-1:0] bits = g_run[run].total[field*FIELD+:FIELD];
+      wire borrowed = field > 0 && g_run[run].total[field>0?field*FIELD-1 : 0];
+
+      always_ff @(posedge clk) unpacked[run*SUM_BITS+:SUM_BITS] <= SUM_BITS'($signed(bits)) + SUM_BITS'(borrowed);
+    end
+
+    swath_adder_tree #(.WIDTH(SUM_BITS), .TERMS(RUNS)) u_unpacked (
+        .clk, .terms(unpacked), .sum(sums[field*SUM_BITS+:SUM_BITS])
+    );
+  end
+endmodule

@@ -1,0 +1,99 @@
+// Maps each accumulator to an activation code: code = VALUES[c][number of THRESHOLDS[c] <= acc].
+// The value table is there because SiLU is not monotonic.
+//
+// Stream:  LANES channels of two pixels a beat, ordered (pixel, lane). Beat `fold` of a pair starts at
+//          channel fold * LANES.
+// Rate:    one beat a clock, by a binary search of two clocks a level.
+// Files:   <PREFIX>_level<l>.mem holds level l of the search tree, at {node, fold}.
+//          <PREFIX>_values.mem holds the codes, at {count, fold}. A word has an entry for each lane.
+module swath_threshold #(
+    parameter int CHANNELS    = 4,
+    parameter int LANES       = 2,   // must divide CHANNELS
+    parameter int SUM_BITS    = 12,
+    parameter int OUTPUT_BITS = 4,
+    parameter int STEPS       = 17,  // thresholds for each channel
+    parameter     PREFIX      = "threshold"
+) (
+    input  logic                           clk,
+    input  logic                           rst,
+    input  logic [   2*LANES*SUM_BITS-1:0] s_axis_tdata,
+    input  logic                           s_axis_tvalid,
+    output logic                           s_axis_tready,
+    output logic [2*LANES*OUTPUT_BITS-1:0] m_axis_tdata,
+    output logic                           m_axis_tvalid,
+    input  logic                           m_axis_tready
+);
+  if (CHANNELS % LANES != 0) begin : g_bad_lanes
+    $error("swath_threshold: LANES must divide CHANNELS");
+  end
+
+  localparam int FOLDS = CHANNELS / LANES;
+  localparam int FOLD_BITS = FOLDS > 1 ? $clog2(FOLDS) : 1;
+  localparam int LEVELS = $clog2(STEPS + 1);
+
+  logic [(LEVELS+1)*FOLD_BITS-1:0] folds;  // the fold that is entering each level
+  logic [2*LANES*OUTPUT_BITS-1:0] codes;
+
+  wire take = s_axis_tvalid && s_axis_tready;
+
+  swath_counter #(.LIMIT(FOLDS)) u_fold (.clk, .rst, .step(take), .value(folds[0+:FOLD_BITS]), .last());
+
+  for (genvar level = 0; level < LEVELS; level++) begin : g_fold
+    swath_delay #(.WIDTH(FOLD_BITS), .CLOCKS(2)) u_delay (
+        .clk, .rst(1'b0), .now(folds[level*FOLD_BITS+:FOLD_BITS]), .later(folds[(level+1)*FOLD_BITS+:FOLD_BITS])
+    );
+  end
+
+  for (genvar n = 0; n < 2 * LANES; n++) begin : g_search
+    localparam int LANE = n % LANES;
+
+    for (genvar level = 0; level < LEVELS; level++) begin : g_level
+      // The tree is cut off after STEPS thresholds; a search that leaves it turns left.
+      localparam int NODES = ((STEPS >> (LEVELS - 1 - level)) + 1) / 2;
+      localparam int DEPTH = NODES << FOLD_BITS;
+
+      logic [LEVELS-1:0] node, compared_node, next_node;
+      logic signed [SUM_BITS-1:0] sum, compared_sum;
+      /* verilator lint_off UNUSEDSIGNAL */
+      logic signed [SUM_BITS-1:0] next_sum;
+      logic [LANES*SUM_BITS-1:0] thresholds;  // synthesis drops the other lanes' columns
+      /* verilator lint_on UNUSEDSIGNAL */
+
+      if (level == 0) begin : g_root
+        assign node = '0;
+        assign sum  = s_axis_tdata[n*SUM_BITS+:SUM_BITS];
+      end else begin : g_inner
+        assign node = g_level[level-1].next_node;
+        assign sum  = g_level[level-1].next_sum;
+      end
+
+      swath_rom #(.WIDTH(LANES * SUM_BITS), .DEPTH(DEPTH), .FILE({PREFIX, "_level", 8'(48 + level), ".mem"})) u_rom (
+          .clk, .address($clog2(DEPTH)'({node, folds[level*FOLD_BITS+:FOLD_BITS]})), .data(thresholds)
+      );
+
+      wire reached = int'(compared_node) < NODES && compared_sum >= $signed(thresholds[LANE*SUM_BITS+:SUM_BITS]);
+
+      always_ff @(posedge clk) begin
+        compared_node <= node;
+        compared_sum <= sum;
+        next_node <= LEVELS'({compared_node, reached}) & LEVELS'((2 << level) - 1);
+        next_sum <= compared_sum;
+      end
+    end
+
+    /* verilator lint_off UNUSEDSIGNAL */
+    logic [LANES*OUTPUT_BITS-1:0] values;
+    /* verilator lint_on UNUSEDSIGNAL */
+
+    swath_rom #(.WIDTH(LANES * OUTPUT_BITS), .DEPTH((STEPS + 1) << FOLD_BITS), .FILE({PREFIX, "_values.mem"})) u_values (
+        .clk, .address({g_level[LEVELS-1].next_node, folds[LEVELS*FOLD_BITS+:FOLD_BITS]}), .data(values)
+    );
+
+    assign codes[n*OUTPUT_BITS+:OUTPUT_BITS] = values[LANE*OUTPUT_BITS+:OUTPUT_BITS];
+  end
+
+  swath_outlet #(.WIDTH(2 * LANES * OUTPUT_BITS), .LATENCY(2 * LEVELS + 1)) u_outlet (
+      .clk, .rst, .room(s_axis_tready), .reserve(take), .result(codes),
+      .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
+  );
+endmodule

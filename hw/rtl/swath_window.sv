@@ -1,0 +1,179 @@
+// Cuts a frame into the KERNEL x KERNEL windows of two neighbouring output pixels at once, padded by
+// KERNEL / 2 with PAD_CODE. In an output row of odd length, the last pair's second window is a dummy.
+//
+// In:      LANES channels a beat, channel 0 in the low bits, pixels in raster order.
+// Out:     for each pair, a beat for each group of LANES channels, ordered (pixel, row, column, lane)
+//          with the lane in the low bits.
+// Rate:    one input beat a clock; one output beat in KERNEL + STRIDE clocks, the columns that a pair spans.
+// Memory:  KERNEL + STRIDE rows in a ring, so the next rows, or the next frame's, arrive meanwhile.
+module swath_window #(
+    parameter int HEIGHT   = 8,
+    parameter int WIDTH    = 8,
+    parameter int CHANNELS = 4,
+    parameter int BITS     = 4,
+    parameter int LANES    = 2,  // must divide CHANNELS
+    parameter int KERNEL   = 3,  // 1 or 3
+    parameter int STRIDE   = 2,  // 1 or 2
+    parameter int PAD_CODE = 0
+) (
+    input  logic                                  clk,
+    input  logic                                  rst,
+    input  logic [                LANES*BITS-1:0] s_axis_tdata,
+    input  logic                                  s_axis_tvalid,
+    output logic                                  s_axis_tready,
+    output logic [2*KERNEL*KERNEL*LANES*BITS-1:0] m_axis_tdata,
+    output logic                                  m_axis_tvalid,
+    input  logic                                  m_axis_tready
+);
+  if (CHANNELS % LANES != 0) begin : g_bad_lanes
+    $error("swath_window: LANES must divide CHANNELS");
+  end
+  if ((KERNEL != 1 && KERNEL != 3) || (STRIDE != 1 && STRIDE != 2)) begin : g_bad_shape
+    $error("swath_window: KERNEL must be 1 or 3, and STRIDE 1 or 2");
+  end
+
+  localparam int WORD = LANES * BITS;
+  localparam int GROUPS = CHANNELS / LANES;
+  localparam int PAD = KERNEL / 2;
+  localparam int SPAN = KERNEL + STRIDE;
+  localparam int BANKS = KERNEL + STRIDE;
+  localparam int OUT_HEIGHT = (HEIGHT + STRIDE - 1) / STRIDE;
+  localparam int PAIRS = (WIDTH + 2 * STRIDE - 1) / (2 * STRIDE);
+  localparam int ROW_WORDS = WIDTH * GROUPS;
+  localparam int ADDRESS_BITS = ROW_WORDS > 1 ? $clog2(ROW_WORDS) : 1;
+  localparam int BANK_BITS = $clog2(BANKS);
+  localparam int ROW_BITS = $clog2(BANKS + 1);
+  // The last output row's first row and the last pair's first column; -1 is padding.
+  localparam int LAST_TOP = (OUT_HEIGHT - 1) * STRIDE - PAD;
+  localparam int LAST_LEFT = (PAIRS - 1) * 2 * STRIDE - PAD;
+
+  // ---- Writing rows ----
+
+  logic [ADDRESS_BITS-1:0] write_address;
+  logic [BANK_BITS-1:0] write_bank;
+  logic write_row_ends;
+
+  wire write = s_axis_tvalid && s_axis_tready;
+  wire row_written = write && write_row_ends;
+
+  swath_counter #(.LIMIT(ROW_WORDS)) u_write_address (
+      .clk, .rst, .step(write), .value(write_address), .last(write_row_ends)
+  );
+  swath_counter #(.LIMIT(BANKS)) u_write_bank (.clk, .rst, .step(row_written), .value(write_bank), .last());
+
+  // ---- Walking the windows: column of the span, then group, then pair, then output row ----
+
+  logic [$clog2(SPAN)-1:0] column;
+  logic last_column, last_group, last_pair, last_row, first_pair, first_row, row_ready, room;
+
+  wire read = row_ready && (room || !last_column);
+  wire beat_done = read && last_column;
+  wire pair_done = beat_done && last_group;
+  wire row_done = pair_done && last_pair;
+
+  swath_counter #(.LIMIT(SPAN)) u_column (.clk, .rst, .step(read), .value(column), .last(last_column));
+  swath_counter #(.LIMIT(GROUPS)) u_group (.clk, .rst, .step(beat_done), .value(), .last(last_group));
+  swath_counter #(.LIMIT(PAIRS)) u_pair (.clk, .rst, .step(pair_done), .value(), .last(last_pair));
+  swath_counter #(.LIMIT(OUT_HEIGHT)) u_row (.clk, .rst, .step(row_done), .value(), .last(last_row));
+
+  // In the padding it points outside the row; what is read there is replaced.
+  logic [ADDRESS_BITS-1:0] read_address;
+
+  always_ff @(posedge clk) begin
+    if (rst || row_done) read_address <= ADDRESS_BITS'(-PAD * GROUPS);
+    else if (pair_done) read_address <= read_address + ADDRESS_BITS'(1 + (2 * STRIDE - SPAN) * GROUPS);
+    else if (beat_done) read_address <= read_address + ADDRESS_BITS'(1 - (SPAN - 1) * GROUPS);
+    else if (read) read_address <= read_address + ADDRESS_BITS'(GROUPS);
+
+    if (pair_done) first_pair <= last_pair;
+    if (row_done) first_row <= last_row;
+    if (rst) {first_pair, first_row} <= '1;
+  end
+
+  // ---- Sharing the ring ----
+
+  logic [ROW_BITS-1:0] rows_held, rows_above, rows_needed, rows_freed, next_held;
+  logic [BANK_BITS-1:0] oldest_bank;
+
+  function automatic logic [BANK_BITS-1:0] bank_after(input logic [BANK_BITS-1:0] bank, input int rows);
+    bank_after = '0;
+    for (int b = 0; b < BANKS; b++) if (bank == BANK_BITS'(b)) bank_after = BANK_BITS'((b + rows) % BANKS);
+  endfunction
+
+  // An output row needs the frame's rows that it covers or passes over. The last one frees all that are left.
+  assign rows_above = first_row ? ROW_BITS'(PAD) : '0;
+  assign rows_freed = ROW_BITS'(last_row ? HEIGHT - LAST_TOP : STRIDE) - rows_above;
+  assign rows_needed = last_row || STRIDE > KERNEL ? rows_freed : ROW_BITS'(KERNEL) - rows_above;
+  assign next_held = rows_held + ROW_BITS'(row_written) - (row_done ? rows_freed : '0);
+
+  always_ff @(posedge clk) begin
+    rows_held <= next_held;
+    s_axis_tready <= next_held != ROW_BITS'(BANKS);
+    row_ready <= !row_done && rows_held >= rows_needed;
+    for (int rows = 1; rows <= BANKS; rows++)
+      if (row_done && rows_freed == ROW_BITS'(rows)) oldest_bank <= bank_after(oldest_bank, rows);
+
+    if (rst) begin
+      rows_held <= '0;
+      s_axis_tready <= 1'b1;
+      row_ready <= 1'b0;
+      oldest_bank <= '0;
+    end
+  end
+
+  // ---- Reading: two clocks in the memories, then a column shifts into the patch ----
+
+  logic [BANKS*WORD-1:0] bank_words;
+
+  for (genvar b = 0; b < BANKS; b++) begin : g_bank
+    logic [WORD-1:0] memory[ROW_WORDS];
+    logic [WORD-1:0] fetched;
+
+    always_ff @(posedge clk) begin
+      if (write && write_bank == BANK_BITS'(b)) memory[write_address] <= s_axis_tdata;
+      fetched <= memory[read_address];
+      bank_words[b*WORD+:WORD] <= fetched;
+    end
+  end
+
+  wire column_outside = (PAD == 1 && first_pair && column == '0) ||
+                        (last_pair && int'(column) >= WIDTH - LAST_LEFT);
+
+  logic [KERNEL*SPAN*WORD-1:0] patch, ready_patch;
+  logic shift;
+
+  swath_delay #(.CLOCKS(2)) u_shift (.clk, .rst, .now(read), .later(shift));
+
+  for (genvar row = 0; row < KERNEL; row++) begin : g_row
+    logic [BANK_BITS-1:0] bank;
+    logic padding;
+
+    wire row_outside = (row < PAD && first_row) || (last_row && LAST_TOP + row >= HEIGHT);
+    wire [BANK_BITS-1:0] row_bank =
+        first_row ? bank_after(oldest_bank, BANKS + row - PAD) : bank_after(oldest_bank, row);
+
+    swath_delay #(.WIDTH(BANK_BITS + 1), .CLOCKS(2)) u_select (
+        .clk, .rst(1'b0), .now({row_bank, row_outside || column_outside}), .later({bank, padding})
+    );
+
+    logic [WORD-1:0] word;
+
+    always_comb begin
+      word = {LANES{BITS'(PAD_CODE)}};
+      for (int b = 0; b < BANKS; b++) if (!padding && bank == BANK_BITS'(b)) word = bank_words[b*WORD+:WORD];
+    end
+
+    always_ff @(posedge clk)
+      if (shift) patch[row*SPAN*WORD+:SPAN*WORD] <= {word, patch[(row*SPAN+1)*WORD+:(SPAN-1)*WORD]};
+
+    for (genvar pixel = 0; pixel < 2; pixel++) begin : g_pixel
+      assign m_axis_tdata[(pixel*KERNEL+row)*KERNEL*WORD+:KERNEL*WORD] =
+          ready_patch[(row*SPAN+pixel*STRIDE)*WORD+:KERNEL*WORD];
+    end
+  end
+
+  swath_outlet #(.WIDTH(KERNEL * SPAN * WORD), .LATENCY(3)) u_outlet (
+      .clk, .rst, .room, .reserve(beat_done), .result(patch),
+      .m_axis_tdata(ready_patch), .m_axis_tvalid, .m_axis_tready
+  );
+endmodule

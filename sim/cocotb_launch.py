@@ -1,0 +1,10 @@
+"""Calls cocotb's runner. It is a process of its own, so that it has a deadline and its own environment."""
+
+import json
+import sys
+
+from cocotb_tools.runner import get_runner
+
+if __name__ == "__main__":
+    simulator, method, arguments = sys.argv[1:]
+    getattr(get_runner(simulator), method)(**json.loads(arguments))

@@ -1,0 +1,58 @@
+"""The hls4ml core in C simulation: the project's own firmware and test bench, compiled with g++."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from ..graph.errors import SwathError
+from ..graph.graph import Graph
+from ..graph.stream import Codes
+from ..hls.project import TEST_BENCH, TOP
+from ..hw import tools
+from ..hw.cache import cached, read_files
+
+BUILD_SECONDS = 1800
+SECONDS_PER_MEGAVALUE = 300  # of input; about a hundred times what the stem takes
+
+_FLAGS = ["-O2", "-std=c++14", "-w", "-Ifirmware/ap_types", f"firmware/{TOP}.cpp", TEST_BENCH, "-o", "csim"]
+
+
+def compile_project(folder: Path) -> tools.Tool:
+    compiler = tools.compiler()
+
+    def build(scratch: Path) -> Path:
+        compiler.run(_FLAGS, cwd=scratch, seconds=BUILD_SECONDS)
+        return scratch / "csim"
+
+    files = read_files(folder, "firmware/**/*.h", "firmware/*.cpp", TEST_BENCH)
+    program = cached("the C simulation", files, [_FLAGS, compiler.run(["--version"], seconds=60)], build)
+    return tools.Tool("the C simulation", (str(program),))
+
+
+class HlsCore:
+    """Runs the project in `folder`, which `write_project` made from `graph`."""
+
+    def __init__(self, graph: Graph, folder: Path) -> None:
+        self._graph, self._folder = graph, folder
+        self._program = compile_project(folder)
+
+    def trace(self, tiles: Codes) -> dict[str, Codes]:
+        """Every layer's output for a stack of tiles."""
+        self._graph.input.check(tiles)
+        streams = {node.name: output for node, _, output in self._graph.chain()}
+        sizes = [text for name, stream in streams.items() for text in (name, str(stream.values))]
+        with tempfile.TemporaryDirectory(prefix="swath-") as name:
+            scratch = Path(name)
+            shutil.copytree(self._folder / "tb_data", scratch / "tb_data")
+            (scratch / "tiles").write_bytes(tiles.tobytes())
+            seconds = SECONDS_PER_MEGAVALUE * (1 + tiles.size / 1e6)
+            printed = self._program.run(["tiles", *sizes], cwd=scratch, seconds=seconds)
+            # A stream read when empty, or left with data, only warns here; in hardware it hangs.
+            if warning := next((line for line in printed.splitlines() if "WARNING" in line), None):
+                raise SwathError(f"the hls4ml core would hang: {warning}")
+            return {
+                layer: np.fromfile(scratch / f"{layer}.bin", np.uint8).reshape(len(tiles), *stream.shape)
+                for layer, stream in streams.items()
+            }

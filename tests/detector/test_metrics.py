@@ -1,0 +1,52 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from swath.detector.boxes import Detections
+from swath.detector.dataset import Sample, Split, read_split
+from swath.detector.metrics import score
+
+
+def row(count):
+    return np.array([[20 * n, 0, 20 * n + 10, 10] for n in range(count)], np.float32).reshape(-1, 4)
+
+
+def scored(truth, boxes, difficult=()):
+    sample = Sample(None, truth, np.zeros(len(truth), int), np.isin(np.arange(len(truth)), difficult))
+    found = Detections(boxes, np.linspace(0.9, 0.5, len(boxes)), np.zeros(len(boxes), int))
+    return score(Split(("a", "absent"), (sample,)), [found])
+
+
+def test_a_dense_scene_is_not_cut_at_a_hundred_boxes():
+    result = scored(row(250), row(250))
+    assert (result.overall.map50_95, result.overall.f1) == pytest.approx((1, 1))
+    assert list(result.per_class) == ["a"]
+
+
+def test_each_score_has_its_own_overlap():
+    overall = scored(row(4), row(2) + np.array([0, 0, 3, 0], np.float32)).overall  # IoU 0.77
+    assert (overall.precision, overall.recall) == pytest.approx((1, 0.5))
+    assert (overall.map50, overall.map70, overall.map90) == pytest.approx((51 / 101, 51 / 101, 0))
+    assert overall.map50_95 == pytest.approx(0.6 * 51 / 101)
+
+
+def test_difficult_objects_count_neither_way():
+    assert scored(row(3), row(3)[[0, 2]], difficult=[0, 1]).overall.map50 == pytest.approx(1)
+
+
+def test_no_detections_score_zero():
+    assert scored(row(3), row(0)).overall.map50 == 0
+
+
+def test_the_reference_detections_get_the_reference_scores(shared):
+    split = read_split(shared / "data/airports", "valid")
+    reference, found = json.loads((shared / "reference/valid-detections.json").read_bytes()), []
+    for sample in split.samples:
+        some = [entry for entry in reference if entry["image"] == sample.image.name]
+        boxes, scores = (np.array([entry[key] for entry in some]) for key in ("box", "score"))
+        found.append(Detections(boxes.reshape(-1, 4), scores, np.zeros(len(some), int)))
+    clipped = replace(split, samples=[replace(s, boxes=s.boxes.clip(0, 600)) for s in split.samples])
+    overall = score(clipped, found).overall
+    assert (overall.map50, overall.map50_95) == pytest.approx((0.8689, 0.4516), abs=1e-4)

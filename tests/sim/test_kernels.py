@@ -1,0 +1,185 @@
+"""A cocotb bench for each streaming kernel, against plain NumPy, on the inputs most likely to break it."""
+
+import shutil
+from itertools import product
+
+import numpy as np
+import pytest
+
+from swath.graph import arithmetic as arith
+from swath.graph.nodes import Dense, ScaledTable, SqueezeExcite, Thresholds
+from swath.graph.stream import to_words
+from swath.hw import memories
+from swath.hw.core import KERNELS, write_memories
+from swath.sim.cocotb_run import run_stream_bench
+from tests.chains import activate, dense, execute, round_half_even, windows
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+@pytest.fixture
+def bench(tmp_path):
+    def run(kernel, parameters, inputs, expected, prefix="", files=None):
+        shutil.copytree(KERNELS, tmp_path, dirs_exist_ok=True)
+        write_memories(files or {}, prefix, tmp_path)
+        run_stream_bench(
+            tmp_path, f"swath_{kernel}", parameters=parameters, inputs=inputs, expected=expected, seed=1
+        )
+
+    return run
+
+
+def paired(values, lanes):
+    """(pairs, 2, channels) as beats ordered (pixel, lane)."""
+    return values.reshape(len(values), 2, -1, lanes).transpose(0, 2, 1, 3).reshape(-1, 2 * lanes)
+
+
+def test_fifo(bench, rng):
+    beats = rng.integers(0, 1 << 9, 600).tolist()
+    bench("fifo", {"WIDTH": 9, "DEPTH": 5}, beats, beats)
+
+
+def test_resize(bench, rng):
+    codes = rng.integers(0, 8, 600)
+    bench(
+        "resize",
+        {"IN_WIDTH": 6, "OUT_WIDTH": 9},
+        to_words(codes.reshape(-1, 2), 3),
+        to_words(codes.reshape(-1, 3), 3),
+    )
+
+
+@pytest.mark.parametrize(("height", "width", "kernel", "stride"), [(5, 7, 3, 2), (1, 3, 3, 1), (4, 6, 1, 2)])
+def test_window(bench, rng, height, width, kernel, stride):
+    frames = rng.integers(0, 16, (5, height, width, 6))
+    beats = []
+    for frame in frames:
+        # A dummy window is the one that padding on the right would give.
+        wider = np.pad(frame, [(0, 0), (0, -width % (2 * stride)), (0, 0)], constant_values=9)
+        pairs = windows(wider, kernel, stride, 9).reshape(-1, 2, kernel, kernel, 3, 2)
+        beats += to_words(pairs.transpose(0, 4, 1, 2, 3, 5).reshape(-1, 2 * kernel * kernel * 2), 4)
+    shape = {"HEIGHT": height, "WIDTH": width, "KERNEL": kernel, "STRIDE": stride}
+    bench(
+        "window",
+        shape | {"CHANNELS": 6, "LANES": 2, "PAD_CODE": 9},
+        to_words(frames.reshape(-1, 2), 4),
+        beats,
+    )
+
+
+def run_mvu(bench, weights, vectors, terms, filters, bits):
+    """`weights` is (outputs, inputs); `vectors` is (pairs, 2, inputs)."""
+    outputs, groups = len(weights), weights.shape[1] // terms
+    sum_bits = arith.signed_bits(arith.accumulator_limit(weights.shape[1], bits, bits))
+    words = weights.reshape(-1, filters, groups, terms).transpose(2, 0, 1, 3).reshape(-1, filters * terms)
+    shape = {"TERMS": terms, "GROUPS": groups, "OUTPUTS": outputs, "FILTERS": filters}
+    bench(
+        "mvu",
+        shape | {"INPUT_BITS": bits, "WEIGHT_BITS": bits, "SUM_BITS": sum_bits},
+        to_words(paired(vectors, terms), bits),
+        to_words(paired(vectors @ weights.T, filters), sum_bits),
+        "mvu",
+        {"weights": memories.Memory(words, bits)},
+    )
+
+
+@pytest.mark.parametrize(("bits", "terms"), [(4, 20), (8, 9)])
+def test_mvu_at_the_limits_of_its_packed_fields(bench, rng, bits, terms):
+    limit, top = arith.weight_limit(bits), (1 << bits) - 1
+    corners = np.array(list(product([-limit, limit], repeat=2))).reshape(-1, 1).repeat(2 * terms, axis=1)
+    weights = np.concatenate([corners, rng.integers(-limit, limit + 1, (4, 2 * terms))])
+    extremes = np.array(list(product([0, top], repeat=2)))[..., None].repeat(2 * terms, axis=2)
+    vectors = np.concatenate([extremes, rng.integers(0, top + 1, (20, 2, 2 * terms))])
+    run_mvu(bench, weights, vectors, terms, filters=2, bits=bits)
+
+
+def test_mvu_packs_every_four_bit_product_exactly(bench):
+    weights = np.array(list(product(range(-7, 8), repeat=2))).reshape(-1, 1)
+    vectors = np.array(list(product(range(16), repeat=2)))[..., None]
+    run_mvu(bench, weights, vectors, terms=1, filters=90, bits=4)
+
+
+def test_threshold_at_each_step(bench, rng):
+    thresholds = np.sort(rng.integers(-2000, 2000, (6, 17)))
+    thresholds[0, 5:9] = thresholds[0, 5]
+    activation = Thresholds(bits=4, thresholds=thresholds, values=rng.integers(0, 16, (6, 18)))
+    sums = np.concatenate([thresholds.T - 1, thresholds.T, np.full((1, 6), -2047), np.full((1, 6), 2047)])
+    sums = rng.permutation(sums).reshape(-1, 2, 6)
+    bench(
+        "threshold",
+        {"CHANNELS": 6, "LANES": 2, "SUM_BITS": 12},
+        to_words(paired(sums, 2), 12),
+        to_words(paired(activate(activation, sums), 2), 4),
+        "threshold",
+        memories.threshold_memories(activation, 2, 12),
+    )
+
+
+def test_scaled_table_on_ties_and_past_both_ends(bench, rng):
+    activation = ScaledTable(
+        bits=6,
+        multipliers=np.array([4, -4, 3, 131071]),
+        biases=np.array([1024, 1024, -(2**40), 5]),
+        shift=3,
+        table=rng.integers(0, 64, 256),
+    )
+    sums = rng.integers(-300, 300, (150, 2, 4))
+    bench(
+        "scaled_table",
+        {"CHANNELS": 4, "LANES": 2, "SUM_BITS": 20, "OUTPUT_BITS": 6, "SHIFT": 3},
+        to_words(paired(sums, 2), 20),
+        to_words(paired(activate(activation, sums), 2), 6),
+        "table",
+        memories.table_memories(activation, 2),
+    )
+
+
+def test_unpair_drops_the_dummy_of_an_odd_row(bench, rng):
+    rows = rng.integers(0, 16, (12, 6, 8))
+    inputs = to_words(paired(rows.reshape(-1, 2, 8), 2), 4)
+    bench("unpair", {"WIDTH": 5}, inputs, to_words(rows[:, :5].reshape(-1, 4), 4))
+
+
+def test_mean_on_ties(bench):
+    sums = np.array([*range(60), 384 * 15 - 3, 384 * 15])
+    bench("mean", {"PIXELS": 384}, sums.tolist(), round_half_even(sums * 64, 384).tolist())
+
+
+def test_dense_on_ties_and_past_both_ends(bench, rng):
+    layer = Dense(
+        weights=np.array([[1, 1, 0], [127, -127, 5], [-127] * 3]), biases=np.array([0, 50, 40000]), shift=1
+    )
+    vectors = rng.integers(0, 256, (40, 3))
+    bench(
+        "dense",
+        {"INPUTS": 3, "OUTPUTS": 3, "SHIFT": 1},
+        vectors.flatten().tolist(),
+        dense(layer, vectors).flatten().tolist(),
+        "dense",
+        memories.dense_memories(layer),
+    )
+
+
+def test_se_with_a_buffer_of_exactly_one_frame(bench, rng):
+    node = SqueezeExcite(
+        name="se",
+        sources=("pixels",),
+        reduce=Dense(weights=rng.integers(-127, 128, (4, 8)), biases=np.full(4, 60000), shift=10),
+        expand=Dense(weights=rng.integers(-127, 128, (8, 4)), biases=np.full(8, 30000), shift=8),
+        gate_table=rng.choice([0, 64, 128, 192, 255], 256),  # many products are ties
+        input_zero=1,
+        output_zero=3,
+        shift=7,
+    )
+    frames = np.stack(
+        [rng.integers(0, top, (3, 5, 8)) for top in (16, 4, 16, 1, 9)] + [np.full((3, 5, 8), 15)]
+    )
+    expected = np.stack([execute(node, frame, 4) for frame in frames])
+    shifts = {"REDUCE_SHIFT": 10, "EXPAND_SHIFT": 8, "SHIFT": 7, "OUTPUT_ZERO": 3}
+    inputs, outputs = (to_words(codes.reshape(-1, 2), 4) for codes in (frames, expected))
+    bench(
+        "se", shifts | {"PIXELS": 15, "BUFFER_WORDS": 30}, inputs, outputs, "se", memories.se_memories(node)
+    )
