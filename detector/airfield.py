@@ -64,7 +64,7 @@ class _Ground:
         self._bearing = rng.uniform(-0.5, 0.5)
 
     def to_picture(self, points: Points) -> Points:
-        return _turn(points, self._bearing) + self.size / 2
+        return np.asarray(_turn(points, self._bearing) + self.size / 2)
 
     def polygon(self, points: Points, colour: Colour, *, raised: float = 0) -> None:
         corners = self.to_picture(points)
@@ -138,7 +138,7 @@ def _paint_aircraft(
 
 
 def _turn(points: Points, angle: float) -> Points:
-    return points @ np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    return np.asarray(points @ [[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
 
 
 def _clouds(height: int, width: int, grain: int, rng: np.random.Generator) -> NDArray[np.float32]:

@@ -47,7 +47,7 @@ class Crops(Dataset[Crop]):
         boxes, classes = [], []
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
             if right > left and bottom > top:
-                sample = self.samples[rng.integers(len(self.samples))]
+                sample = self.samples[int(rng.integers(len(self.samples)))]
                 patch = _turned_patch(sample, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
@@ -64,7 +64,7 @@ def collate(crops: list[Crop]) -> tuple[Tensor, Targets]:
 
 
 def vary_colour(pixels: Tensor) -> Tensor:
-    """Random saturation, contrast, brightness and tint. The result is still 8-bit, as the fabric's input is."""
+    """Random saturation, contrast, brightness and tint. The result is 8-bit, like the fabric's input."""
 
     def factor(spread: float, channels: int = 1) -> Tensor:
         return 1 + spread * (2 * torch.rand(len(pixels), 1, 1, channels, device=pixels.device) - 1)

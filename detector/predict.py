@@ -74,7 +74,7 @@ def detect(
         np.concatenate([part.scores for part in parts]),
         np.concatenate([part.classes for part in parts]),
     )
-    return suppress(merged[(merged.boxes[:, 2:] > merged.boxes[:, :2]).all(axis=1)])
+    return suppress(merged[(merged.boxes[:, 2:] - merged.boxes[:, :2]).min(axis=1) > 0])
 
 
 def _decode(prediction: Prediction, confidence: float) -> Detections:

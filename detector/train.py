@@ -51,7 +51,7 @@ def train(
     device: torch.device,
     checkpoint: Callable[[YOLOv8n, int], None],
 ) -> None:
-    """Trains `model` in place. `checkpoint` gets the model and the steps taken, each minute and at the end."""
+    """Trains `model` in place. `checkpoint` gets it and the steps taken, each minute and at the end."""
     torch.manual_seed(recipe.seed)
     torch.backends.cudnn.benchmark = True
     model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]

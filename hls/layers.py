@@ -37,7 +37,7 @@ def choose_reuse(node: Conv, source: Stream, budget: int) -> Reuse:
     terms, outputs = node.weights[0].size, len(node.weights)
     clocks = max(1, budget // source.pixels)
     factor = max(valid for valid in backend().get_valid_reuse_factors(terms, outputs) if valid <= clocks)
-    strategy = "Latency" if terms * outputs <= MAX_UNROLLED_PRODUCTS else "Resource"
+    strategy = "latency" if terms * outputs <= MAX_UNROLLED_PRODUCTS else "resource"
     return Reuse(factor, terms * outputs // factor, strategy)
 
 

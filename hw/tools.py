@@ -64,7 +64,7 @@ class ToolError(SwathError):
 @cache
 def version(tool_name: str) -> str:
     """The version number of "verilator" or "yosys"."""
-    return _version({"verilator": verilator, "yosys": yosys}[tool_name]())
+    return _version(verilator() if tool_name == "verilator" else yosys())
 
 
 def compiler() -> Tool:

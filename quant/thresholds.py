@@ -20,7 +20,7 @@ def find_thresholds(code: ByChannel, past_dip: ByChannel, channels: int, limit: 
     first, last = np.full((channels, 1), -limit), np.full((channels, 1), limit)
     turn = _first_to_move(past_dip, first, last, np.array([1]))
     distances = np.arange(1, 1 << bits)
-    branches = [_first_to_move(code, *ends, distances) for ends in ((first, turn - 1), (turn, last))]
+    branches = [_first_to_move(code, a, b, distances) for a, b in ((first, turn - 1), (turn, last))]
     candidates = np.sort(np.concatenate([turn, *branches], axis=1).clip(max=limit))
 
     levels = code(np.concatenate([first, candidates], axis=1))

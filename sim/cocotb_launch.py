@@ -6,5 +6,4 @@ import sys
 from cocotb_tools.runner import get_runner
 
 if __name__ == "__main__":
-    simulator, method, arguments = sys.argv[1:]
-    getattr(get_runner(simulator), method)(**json.loads(arguments))
+    get_runner(sys.argv[1]).test(**json.loads(sys.argv[2]))

@@ -10,20 +10,17 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+from cocotb_tools import config
 
 from ..graph.errors import SwathError
 from ..graph.graph import Graph
 from ..graph.stream import Codes, to_words
 from ..hw import tools
-from ..hw.cache import cached, read_files
+from ..hw.cache import read_files
 from ..hw.core import TOP
+from .verilate import verilate
 
-BUILD_SECONDS = 900
 RUN_SECONDS = 900
-
-# Benches are short, so compiling fast matters more than running fast.
-_MAKE_FLAGS = " OPT_FAST=-O0 OPT_GLOBAL=-O0"
-_BUILD_ARGUMENTS = ["--x-initial", "unique", "-LDFLAGS", "-static-libstdc++ -static-libgcc"]
 
 
 def run_core_bench(graph: Graph, folder: Path, tiles: Codes, expected: Codes, *, seed: int) -> None:
@@ -64,9 +61,7 @@ def run_stream_bench(
         for memory in folder.glob("*.mem"):
             shutil.copy(memory, scratch)
         _launch(
-            "test",
             scratch,
-            RUN_SECONDS,
             test_module=f"{__package__}.benches.stream",
             hdl_toplevel=top,
             hdl_toplevel_lang="verilog",
@@ -78,32 +73,20 @@ def run_stream_bench(
 
 
 def _build(files: dict[str, bytes], top: str, parameters: dict[str, int]) -> Path:
-    def build(scratch: Path) -> Path:
-        _launch(
-            "build",
-            scratch,
-            BUILD_SECONDS,
-            sources=list(files),
-            hdl_toplevel=top,
-            parameters=parameters,
-            build_args=_BUILD_ARGUMENTS,
-            timescale=("1ns", "1ps"),
-        )
-        return scratch / top
-
-    # The program links to this environment's cocotb by its path.
-    settings = [top, parameters, _BUILD_ARGUMENTS, tools.version("verilator"), version("cocotb"), sys.prefix]
-    return cached(f"the cocotb simulator of {top}", files, settings, build)
+    """What cocotb's runner would build, but cached, and quick to compile rather than to run."""
+    harness = read_files(config.share_dir / "lib" / "verilator", "verilator.cpp")
+    link = f"-Wl,-rpath,{config.libs_dir} -L{config.libs_dir} -lcocotbvpi_verilator -static-libstdc++"
+    options = ["--vpi", "--public-flat-rw", "--timescale", "1ns/1ps", "-LDFLAGS", link]
+    what = f"the cocotb {version('cocotb')} simulator of {top}"
+    return verilate(what, files | harness, top, options=options, parameters=parameters, optimise=False)
 
 
-def _launch(method: str, scratch: Path, seconds: float, **arguments: object) -> None:
-    environment = {**tools.verilator().environment, "COCOTB_LOG_LEVEL": "WARNING"}
-    environment["MAKEFLAGS"] += _MAKE_FLAGS
+def _launch(scratch: Path, **arguments: object) -> None:
     # Under pytest the runner would judge the results itself, and say less than _check_results.
-    environment["PYTEST_CURRENT_TEST"] = ""
+    environment = {"COCOTB_LOG_LEVEL": "WARNING", "PYTEST_CURRENT_TEST": ""}
     launcher = tools.Tool("cocotb", (sys.executable, "-m", f"{__package__}.cocotb_launch"), environment)
     request = json.dumps({"build_dir": str(scratch), **arguments})
-    launcher.run(["verilator", method, request], cwd=scratch, seconds=seconds)
+    launcher.run(["verilator", request], cwd=scratch, seconds=RUN_SECONDS)
 
 
 def _check_results(results: Path, what: str) -> None:

@@ -10,19 +10,17 @@ import numpy as np
 from ..graph.errors import SwathError
 from ..graph.graph import INPUT, Graph
 from ..graph.stream import Codes, Stream, pack, unpack
-from ..hw import tools
-from ..hw.cache import cached, read_files
+from ..hw.cache import read_files
 from ..hw.core import instances, render
 from ..hw.folding import Folding
+from .verilate import verilate
 
-BUILD_SECONDS = 1800
 QUIET_CYCLES = 1_000_000  # with no beat on any stream, after which the core counts as hung
 _SLICE_CYCLES = 100_000  # between looks at that, and at Ctrl-C
 
 _HERE = Path(__file__).parent
 _FLAGS = [
-    *("--cc", "--exe", "--build", "-O3", "--top-module", "swath_probe", "--x-assign", "fast"),
-    *("-CFLAGS", "-fPIC", "-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O0"),
+    *("-O3", "--x-assign", "fast", "-CFLAGS", "-fPIC"),
     # Its own C++ runtime, hidden: PyTorch may already have loaded an older one.
     *("-LDFLAGS", "-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL"),
 ]
@@ -136,12 +134,9 @@ class VerilatedCore:
 
 
 def _load(files: dict[str, bytes]) -> ctypes.CDLL:
-    def build(scratch: Path) -> Path:
-        arguments = [*_FLAGS, "-j", "0", "-o", "core.so", *files]
-        tools.verilator().run(arguments, cwd=scratch, seconds=BUILD_SECONDS)
-        return scratch / "obj_dir" / "core.so"
-
-    library = ctypes.CDLL(cached("the Verilated core", files, [_FLAGS, tools.version("verilator")], build))
+    library = ctypes.CDLL(
+        str(verilate("the Verilated core", files, "swath_probe", options=_FLAGS, optimise=True))
+    )
     library.swath_open.restype = ctypes.c_void_p
     library.swath_run.restype = ctypes.c_uint64
     library.swath_run.argtypes = [ctypes.c_void_p, ctypes.POINTER(_Tap), *[ctypes.c_uint64] * 4]

@@ -77,7 +77,9 @@ module swath_packed_dot #(
     logic [RUNS*SUM_BITS-1:0] unpacked;
 
     for (genvar run = 0; run < RUNS; run++) begin : g_unpack
-      wire [FIELD-1:0] bits = g_run[run].total[field*FIELD+:FIELD];
+      /* verilator lint_off UNUSEDSIGNAL */
+      wire [FIELD-1:0] bits = g_run[run].total[field*FIELD+:FIELD];  // SUM_BITS may be narrower
+      /* verilator lint_on UNUSEDSIGNAL */
       wire borrowed = field > 0 && g_run[run].total[field>0?field*FIELD-1 : 0];
 
       always_ff @(posedge clk) unpacked[run*SUM_BITS+:SUM_BITS] <= SUM_BITS'($signed(bits)) + SUM_BITS'(borrowed);

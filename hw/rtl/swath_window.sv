@@ -139,7 +139,10 @@ module swath_window #(
   wire column_outside = (PAD == 1 && first_pair && column == '0) ||
                         (last_pair && int'(column) >= WIDTH - LAST_LEFT);
 
-  logic [KERNEL*SPAN*WORD-1:0] patch, ready_patch;
+  logic [KERNEL*SPAN*WORD-1:0] patch;
+  /* verilator lint_off UNUSEDSIGNAL */
+  logic [KERNEL*SPAN*WORD-1:0] ready_patch;  // a 1 x 1 kernel with stride 2 skips its middle column
+  /* verilator lint_on UNUSEDSIGNAL */
   logic shift;
 
   swath_delay #(.CLOCKS(2)) u_shift (.clk, .rst, .now(read), .later(shift));

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <memory>
 
-#include "Vswath_probe.h"
+#include "Vtop.h"
 #include "verilated.h"
 
 // Mirrored by _Tap in verilated.py.
@@ -20,7 +20,7 @@ struct Tap {
 
 struct Core {
     VerilatedContext context;
-    std::unique_ptr<Vswath_probe> top;
+    std::unique_ptr<Vtop> top;
     uint64_t cycle = 0;
 };
 
@@ -31,7 +31,7 @@ extern "C" Core *swath_open(int seed) {
     core->context.randReset(2);
     core->context.randSeed(seed);
     core->context.threads(1);
-    core->top = std::make_unique<Vswath_probe>(&core->context);
+    core->top = std::make_unique<Vtop>(&core->context);
     auto &top = *core->top;
     top.s_axis_tvalid = 0;
     top.rst = 1;

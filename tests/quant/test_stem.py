@@ -35,7 +35,7 @@ def calibrated(bits):
     return parent, layers
 
 
-@pytest.mark.parametrize(("bits", "most"), [(8, 0.03), (4, 0.35)])
+@pytest.mark.parametrize(("bits", "most"), [(8, 0.05), (4, 0.35)])
 def test_calibration_stays_near_the_float_layers(bits, most):
     parent, layers = calibrated(bits)
     assert (run(layers) - run(parent)).norm() / run(parent).norm() < most

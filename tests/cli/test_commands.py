@@ -1,0 +1,116 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+
+from swath.detector.airfield import render_airfield
+from swath.detector.boxes import iou
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["detect", "gone.jpg", "--out", "o"], "cannot read gone.jpg: No such file"),
+        (["detect", ".", "--out", "o"], "cannot read .: Is a directory"),
+        (["detect", "a.png", "--conf", "7"], "--conf: must lie in 0 to 1"),
+        (["detect", "a.png", "--scale", "9999", "--out", "o"], "would have over 80,000,000 pixels"),
+        (["detect", "a.png", "--out", "a.png/o"], "a.png: Not a directory"),
+        (["verify", "--image", "gone.jpg"], "cannot read gone.jpg"),
+        (["build", "--design", "nope"], "neither a design file nor a shipped design (aircraft-stem"),
+        (["build", "--out", "a.png"], "a.png: Not a directory"),
+        (["eval", "gone"], "no data set at gone"),
+        (["eval", ".", "--weights", "a.png"], "not a weights file"),
+        (["train", ".", "--out", "o"], "has no train/images"),
+        (["info", "yolov3"], "there is no model"),
+        (["bench"], "required: BENCHMARK"),
+    ],
+)
+def test_bad_input_gives_one_line_and_no_output(swath, arguments, message):
+    Image.new("RGB", (8, 8)).save("a.png")
+    assert message in swath(*arguments).error
+    assert [path.name for path in Path().iterdir()] == ["a.png"]
+
+
+def test_a_missing_simulator_gives_one_line(tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
+    command = [sys.executable, "-m", "swath.cli", "detect", "a.png", "--fabric", "rtl", "--out", "o"]
+    environment = os.environ | {"SWATH_VERILATOR": "gone"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr == "error: SWATH_VERILATOR names gone, which is not a program\n"
+    assert not (tmp_path / "o").exists()
+
+
+def test_info(swath):
+    counts = swath("info", "yolov8n-ctam", "--size", 800, "--json").json
+    assert (counts["parameters"], counts["attention_gflops"]) == (4_696_988, pytest.approx(29.2))
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_shipped_weights_find_rendered_aircraft(swath, seed):
+    scene = render_airfield(640, 640, seed)
+    scene.image.save("field.png")
+    found = torch.tensor(
+        [entry["box"] for entry in swath("detect", "field.png", "--json").json["detections"]]
+    )
+    assert len(found) == len(scene.boxes)
+    assert (iou(torch.from_numpy(scene.boxes)[:, None], found).amax(dim=1) > 0.5).all()
+
+
+def test_images_of_one_name_both_get_a_picture(swath, small_design):
+    for folder in ("a", "b"):
+        Path(folder).mkdir()
+        render_airfield(128, 256, 0).image.save(f"{folder}/x.png")
+    result = swath("detect", "a/x.png", "b/x.png", "--design", small_design, "--out", "o", "--json").json
+    assert json.loads(Path("o/detections.json").read_text()) == result
+    assert len(list(Path("o").glob("*.jpg"))) == 2
+
+
+def test_verify_checks_the_files_in_the_build_folder(swath, small_design):
+    checks = swath("verify", "--design", small_design, "--json").json["checks"]
+    assert [(check["backend"], check["mismatches"]) for check in checks] == [("hls", 0)] * 3 + [
+        ("rtl", 0)
+    ] * 3
+
+    memory = Path("build/mine/rtl/layer1_conv_weights.mem")
+    first, *rest = memory.read_text().splitlines(keepends=True)
+    memory.write_text(f"{int(first, 16) ^ 1:0{len(first) - 1}x}\n" + "".join(rest))
+    outcome = swath("verify", "--design", small_design, "--backend", "rtl", "--json")
+    assert "rtl layer1_conv differs from the golden model at tile 0" in outcome.error
+    assert [check["mismatches"] > 0 for check in outcome.json["checks"]][:2] == [False, True]
+
+
+def test_every_fabric_gives_the_same_boxes(swath, small_design):
+    render_airfield(160, 300, 3).image.save("field.png")
+    golden, hls, rtl = (
+        swath("detect", "field.png", "--design", small_design, "--fabric", fabric, "--json").json[
+            "detections"
+        ]
+        for fabric in ("golden", "hls", "rtl")
+    )
+    assert golden and golden == hls == rtl
+
+
+def test_the_shipped_design_on_real_imagery(swath, shared):
+    scores = swath("eval", shared / "data/airports", "--json").json
+    assert scores["images"] == 59
+    assert scores["map50"] >= 0.86
+
+
+def test_the_demo_on_a_real_tile_at_full_size(swath, shared):
+    picture = Path("<b>field&.jpg")
+    picture.symlink_to(sorted((shared / "data/airports/valid/images").iterdir())[0])
+    outcome = swath("demo", "--image", picture, "--json")
+    assert outcome.status == 0, outcome.err
+    assert [check["mismatches"] for check in outcome.json["checks"]] == [0] * 6
+    assert outcome.json["found"] > 0
+    page = Path(outcome.json["report"]).read_text()
+    assert "&lt;b&gt;field&amp;.jpg" in page and "Rendered" not in page
+
+    figures = swath("bench", "fabric", "--out", "build/demo", "--json").json
+    assert (figures["cycles_per_tile"], figures["link_bytes"]) == (409_600, 409_600)

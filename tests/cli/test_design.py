@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+
+from swath.cli.design import SHIPPED, load_design
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("clock_mhz", "clok_mhz", "unknown key clok_mhz; did you mean clock_mhz?"),
+        ("cut = 1", "Cut = 1", "unknown key Cut; did you mean cut?"),
+        ("weight_bits = 4", "weight_bit = 4", "layers.1.weight_bit; did you mean weight_bits?"),
+        ("weight_bits = 4", "weight_bits = 9", "layers.1.weight_bits = 9: input should be less than"),
+        ("weight_bits = 4", "weight_bits = 6", "the design has layers W8A4, W6A4, but"),
+        ('["airplane"]', '["ship"]', "the design has classes ship, but"),
+        ('["airplane"]', '["a", "A"]', "a class is named twice"),
+        ("yolov8n-ctam-se", "yolov9", "there is no model 'yolov9'"),
+        ("height = 640", "height = 600", "tile.height must be a multiple of 32"),
+        ("{ height = 640, width = 640 }", "640", "tile must be a table"),
+        ("cut = 1", "cut = 0", "cut = 0 needs 1 entries in layers, not 2"),
+        ("cut = 1", "cut = 3", "layer 2 is C2f"),
+        ("cut = 1", "", "cut is missing"),
+        ("cut = 1", "cut = ", "line 10"),
+        ("cut = 1", "cut = 1\ntiles_per_s = 700", "leaves 357,142 cycles a tile"),
+        ("clock_mhz = 250", "clock_mhz = nan", "clock_mhz = nan"),
+        ("version = 1", "version = 2", "version is 2, and this Swath reads 1"),
+        ('weights = "aircraft-stem"', 'weights = "gone.safetensors"', "no weights file at gone.safetensors"),
+        ('weights = "aircraft-stem"', 'weights = "mine.toml"', "is not a weights file"),
+    ],
+)
+def test_a_bad_design_gives_one_line_and_no_output(swath, design, old, new, message):
+    assert message in swath("build", "--design", design((old, new))).error
+    assert not Path("build").exists()
+
+
+def test_a_design_saved_on_windows_is_the_same(tmp_path):
+    text = (SHIPPED / "aircraft-stem.toml").read_text()
+    (tmp_path / "d.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert load_design(str(tmp_path / "d.toml")) == load_design("aircraft-stem")
+
+
+def test_the_shipped_weights_are_compact():
+    assert load_design("aircraft-stem").weights.stat().st_size < 12_000_000

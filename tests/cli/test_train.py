@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+
+from swath.detector.weights import read_weights
+from tests.scenes import write_dataset
+
+BRIEFLY = ("--crop", 64, "--batch", 2, "--json")
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_dataset(tmp_path / "data")
+
+
+def test_a_run_is_repeatable_and_its_design_builds(swath, small_design, tmp_path):
+    data = write_dataset(tmp_path / "jets", name="jet")
+    arguments = ("train", data, "--design", small_design, "--model", "yolov8n", "--steps", 5, *BRIEFLY)
+    first, second = (swath(*arguments).json for _ in range(2))
+    assert (first["weights"], first["images"]) == ("runs/1/quantized.safetensors", 2)
+    (info, state), (_, again) = (read_weights(Path(run["weights"])) for run in (first, second))
+    assert all(state[name].equal(again[name]) for name in state)
+    assert [line.partition(" steps")[0] for line in info.history] == ["float: 4", "quantized: 1"]
+    assert swath("build", "--design", "runs/1/design.toml").status == 0
+
+
+def test_shipped_weights_can_be_requantized_at_other_widths(swath, design, data):
+    mine = design(("weight_bits = 4, output_bits = 4", "weight_bits = 6, output_bits = 8"))
+    result = swath("train", data, "--design", mine, "--stage", "qat", "--steps", 1, *BRIEFLY).json
+    assert [str(bits) for bits in read_weights(Path(result["weights"]))[0].quantized] == ["W8A4", "W6A8"]
+    assert result["map50"] > 0.5
+
+
+def test_an_earlier_run_is_never_overwritten(swath, data):
+    assert "is not empty" in swath("train", data, "--out", data).error
+
+
+def test_a_broken_image_stops_a_run_before_it_starts(swath, data):
+    (data / "valid/images/field1.png").write_text("")
+    assert "field1.png is not" in swath("train", data).error
+    assert not Path("runs").exists()
+
+
+def test_a_diverging_run_says_so(swath, data):
+    assert "diverged" in swath("train", data, "--steps", 50, "--learning-rate", 1e30, *BRIEFLY).error
