@@ -15,13 +15,14 @@ class SimplifiedTransformer(nn.Module):
         self.mlp = nn.Sequential(nn.Linear(channels, channels), nn.Linear(channels, channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        tokens: Tensor = x.flatten(2).transpose(1, 2)
+        tokens = x.flatten(2).transpose(1, 2)
         # The fused kernels, whose memory is linear in the tokens, need a head axis.
         query, key, value = self.qkv(tokens).unsqueeze(1).chunk(3, dim=-1)
         attended = nn.functional.scaled_dot_product_attention(query, key, value).squeeze(1)
         tokens = tokens + self.project(attended)
         tokens = tokens + self.mlp(tokens)
-        return tokens.transpose(1, 2).reshape(x.shape)
+        mixed: Tensor = tokens.transpose(1, 2).reshape(x.shape)
+        return mixed
 
 
 class CTAM(nn.Module):
