@@ -1,19 +1,24 @@
 """The fabric's figures: simulated in Verilator and counted by Yosys, beside their limits and a baseline."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ..graph.errors import SwathError
-from ..graph.graph import INPUT
+from ..graph.nodes import Conv
+from ..graph.packet import TRAILER
 from ..hw import tools
 from ..hw.board import CAPACITY, CHIP, LABELS
-from ..hw.synthesis import synthesise
+from ..hw.core import CORE
+from ..hw.depth import Depth
+from ..hw.synthesis import Synthesis, synthesise
+from ..hw.top import TOP
 from ..sim.compare import compare
-from ..sim.verilated import VerilatedCore
+from ..sim.verilated import DMA_OUT, VerilatedFabric
 from .compiled import CompiledDesign
-from .estimates import LINK_BYTES_PER_S, hls_multipliers, products
+from .estimates import LINK_BYTES_PER_S, products
 
 TILES = 4  # back to back; the interval between the last two is the steady state
 
@@ -41,6 +46,7 @@ class Figure:
 class FabricBenchmark:
     figures: list[Figure]
     layers: list[dict[str, str | int]]
+    depths: dict[str, Depth]
     tools: str
 
     @property
@@ -52,27 +58,29 @@ class FabricBenchmark:
 def benchmark_fabric(compiled: CompiledDesign, rtl: Path) -> FabricBenchmark:
     versions = f"Verilator {tools.version('verilator')}, Yosys {tools.version('yosys')}"
     tiles = np.stack([compiled.rendered_tile(seed) for seed in range(TILES)])
-    traffic = VerilatedCore(compiled.graph, compiled.foldings, rtl).run(tiles)
+    run = VerilatedFabric(compiled.fabric, rtl).run(tiles)
     # The speed of a core that computes something else would mean nothing.
-    for check in compare("rtl", compiled.golden_trace(tiles), {n: seen.codes for n, seen in traffic.items()}):
+    for check in compare("rtl", compiled.golden_trace(tiles), run.codes):
         if check.mismatches:
             raise SwathError(f"{check.layer} differs from the golden model at {check.first_mismatch}")
 
-    output = traffic[compiled.graph.outputs[0].source]
+    with ThreadPoolExecutor() as pool:
+        whole, core = pool.map(lambda top: synthesise(rtl, top), (TOP, CORE))
+    output = run.traffic[DMA_OUT]
     figures = [
-        *_rates(compiled, output.frame_ends, link_bytes=-(-output.bits // TILES // 8)),
-        *_resources(compiled, asdict(synthesise(rtl))),
+        *_rates(compiled, output.frame_ends, link_bytes=output.beats[0].size - TRAILER.size),
+        *_resources(compiled, whole, core),
     ]
     layers: list[dict[str, str | int]] = [
         {
-            "layer": "input" if name == INPUT else name,
-            "beats": seen.beats // TILES,
+            "stream": name,
+            "beats": seen.beats.shape[1],
             "stalled_cycles": seen.stalls // TILES,
             "first_tile_ends": seen.frame_ends[0],
         }
-        for name, seen in traffic.items()
+        for name, seen in run.traffic.items()
     ]
-    return FabricBenchmark(figures, layers, versions)
+    return FabricBenchmark(figures, layers, whole.depths, versions)
 
 
 def _rates(compiled: CompiledDesign, frame_ends: list[int], link_bytes: int) -> list[Figure]:
@@ -92,14 +100,26 @@ def _rates(compiled: CompiledDesign, frame_ends: list[int], link_bytes: int) -> 
     ]
 
 
-def _resources(compiled: CompiledDesign, used: dict[str, float]) -> list[Figure]:
+def _resources(compiled: CompiledDesign, whole: Synthesis, core: Synthesis) -> list[Figure]:
     limits, capacity = compiled.design.limits.model_dump(exclude_none=True), asdict(CAPACITY)
-    figures = [
-        Figure(key, label, used[key], "Yosys", min(limits.get(key, capacity[key]), capacity[key]), share)
-        for key, label in LABELS.items()
-        for share in [f"{used[key] / capacity[key]:.1%} of the {CHIP}"]
+    used, by_core, figures = asdict(whole.resources), asdict(core.resources), []
+    for key, label in LABELS.items():
+        limit = min(limits.get(key, capacity[key]), capacity[key])
+        figures.append(
+            Figure(key, label, used[key], "Yosys", limit, f"{used[key] / capacity[key]:.1%} of the {CHIP}")
+        )
+    for key in ("dsp", "lut"):
+        added = used[key] - by_core[key]
+        figures.append(
+            Figure(f"shell_{key}", f"{LABELS[key]} in the shell", added, "Yosys", limits.get(f"shell_{key}"))
+        )
+    name, deepest = next(iter(whole.depths.items()))
+    figures.append(Figure("logic_depth", "deepest logic, LUTs", deepest.luts, "Yosys", baseline=f"in {name}"))
+
+    convolutions = [
+        compiled.hls_estimates[node.name] for node in compiled.graph.nodes if isinstance(node, Conv)
     ]
-    factors, multipliers = zip(*hls_multipliers(compiled).values(), strict=True)
-    baseline = f"hls4ml: {sum(multipliers):,} multipliers (reuse {', '.join(map(str, factors))})"
-    work = round(sum(products(compiled).values()) / compiled.cycles)
+    reuse = ", ".join(str(layer.reuse) for layer in convolutions)
+    baseline = f"hls4ml: {sum(layer.multipliers for layer in convolutions):,} multipliers (reuse {reuse})"
+    work = round(products(compiled) / compiled.cycles)
     return [*figures, Figure("products_per_cycle", "products a cycle", work, "estimated", baseline=baseline)]

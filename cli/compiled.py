@@ -11,17 +11,20 @@ from ..detector.airfield import render_airfield
 from ..detector.images import Pixels
 from ..detector.predict import Network
 from ..graph.graph import Graph
+from ..graph.registers import MAP_VERSION
+from ..graph.settings import Sensor
 from ..graph.storage import design_id
 from ..graph.stream import Codes
 from ..hw.board import PART
-from ..hw.core import write_core
 from ..hw.folding import Folding, fold
+from ..hw.top import Fabric, write_top
 from ..quant.golden import GoldenModel, split_network
 from ..quant.lower import lower
-from ..sim.verilated import VerilatedCore
+from ..sim.verilated import VerilatedFabric
 from .design import load_design
 
 if TYPE_CHECKING:
+    from ..hls.estimate import Estimate
     from ..sim.csim import HlsCore
 
 
@@ -30,6 +33,7 @@ class CompiledDesign:
 
     def __init__(self, name: str) -> None:
         self.name = Path(name).resolve().parent.name if Path(name).stem == "design" else Path(name).stem
+        self.source = name
         self.design = load_design(name)
         self.model = self.design.load_model()
         self.golden = GoldenModel(self.model.layers)
@@ -47,9 +51,30 @@ class CompiledDesign:
         """The RTL core's cycles a tile, estimated. The hls4ml core's reuse factors aim at the same."""
         return max(self.graph.input.pixels, *(folding.cycles for folding in self.foldings.values()))
 
+    @cached_property
+    def hls_estimates(self) -> "dict[str, Estimate]":
+        from ..hls.estimate import estimate
+
+        return estimate(self.graph, self.cycles)
+
+    @property
+    def hls_cycles(self) -> int:
+        return max(layer.cycles for layer in self.hls_estimates.values())
+
     @property
     def id(self) -> str:
-        return design_id(self.graph, {name: asdict(folding) for name, folding in self.foldings.items()})
+        return self.fabric.design_id
+
+    @cached_property
+    def fabric(self) -> Fabric:
+        sensor = Sensor(bands=self.design.sensor.bands, bits=self.design.sensor.bits)
+        hardware = [
+            asdict(sensor),
+            MAP_VERSION,
+            {name: asdict(folding) for name, folding in self.foldings.items()},
+        ]
+        identity = design_id(self.graph, hardware)
+        return Fabric(graph=self.graph, foldings=self.foldings, sensor=sensor, design_id=identity)
 
     def rendered_tile(self, seed: int = 0) -> Pixels:
         return np.array(render_airfield(*self.design.tile_size, seed).image)
@@ -59,23 +84,23 @@ class CompiledDesign:
         return {layer: np.stack([trace[layer] for trace in traces]) for layer in traces[0]}
 
     def write(self, backend: str, folder: Path) -> None:
-        """Writes the "rtl" core, or the "hls" project."""
+        """Writes the shell with the "rtl" core, or the "hls" project."""
         if backend == "rtl":
-            write_core(self.graph, self.foldings, folder)
+            write_top(self.fabric, "rtl", folder)
         else:
             from ..hls.project import write_project
 
             write_project(self.graph, folder, part=PART, clock_mhz=self.design.clock_mhz, budget=self.cycles)
 
-    def simulator(self, backend: str, folder: Path) -> "VerilatedCore | HlsCore":
+    def simulator(self, backend: str, folder: Path) -> "VerilatedFabric | HlsCore":
         """A simulator of what `write` put in `folder`."""
         if backend == "rtl":
-            return VerilatedCore(self.graph, self.foldings, folder)
+            return VerilatedFabric(self.fabric, folder)
         from ..sim.csim import HlsCore
 
         return HlsCore(self.graph, folder)
 
-    def network(self, core: "VerilatedCore | HlsCore | None") -> Network:
+    def network(self, core: "VerilatedFabric | HlsCore | None") -> Network:
         """The whole detector, with its fabric layers on `core`, or else on the golden model."""
         if core is None:
             return split_network(self.model, self.design.cut + 1, self.golden)

@@ -14,6 +14,8 @@ from ..detector.models import check_side, create_model
 from ..detector.weights import LayerBits
 from ..detector.yolov8 import YOLOv8n
 from ..graph.errors import SwathError
+from ..graph.preprocess import MAX_BANDS
+from ..hw.top import Core
 from ..quant.stem import load_model, quantize_layers
 
 FORMAT_VERSION = 1
@@ -30,6 +32,13 @@ class Tile(BaseModel):
     width: int
 
 
+class SensorFormat(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    bands: Annotated[int, Field(ge=1, le=MAX_BANDS)]
+    bits: Literal[8, 10, 12, 16]
+
+
 class Limits(BaseModel):
     """The most that `swath bench fabric` may find."""
 
@@ -42,6 +51,8 @@ class Limits(BaseModel):
     ff: int | None = None
     bram36: int | None = None
     uram: int | None = None
+    shell_dsp: int | None = None
+    shell_lut: int | None = None
 
 
 class Design(BaseModel):
@@ -52,12 +63,20 @@ class Design(BaseModel):
     classes: list[Annotated[str, Field(min_length=1)]]
     weights: Annotated[Path, Field(strict=False)]
     tile: Tile
-    sensor: Literal["rgb8"] = "rgb8"
+    sensor: SensorFormat = SensorFormat(bands=3, bits=8)
+    core: Core = "hls4ml"
     cut: Annotated[int, Field(ge=0)]
     layers: list[LayerBits]
     clock_mhz: Positive = 250
     tiles_per_s: Positive | None = None  # by default, as fast as the layers allow
     limits: Limits = Limits()
+
+    @field_validator("sensor", mode="before")
+    @classmethod
+    def _named_sensor(cls, sensor: object) -> object:
+        if isinstance(sensor, str) and sensor.lower() != "rgb8":
+            raise ValueError('expected "rgb8", or a table such as { bands = 4, bits = 12 }')
+        return {"bands": 3, "bits": 8} if isinstance(sensor, str) else sensor
 
     @field_validator("classes")
     @classmethod
@@ -142,7 +161,13 @@ def _explain(problem: Any) -> str:
     if problem["type"] == "missing":
         return f"{key} is missing"
     if problem["type"] == "extra_forbidden":
-        known = [*Design.model_fields, *Tile.model_fields, *Limits.model_fields, *LayerBits.model_fields]
+        known = [
+            *Design.model_fields,
+            *Tile.model_fields,
+            *SensorFormat.model_fields,
+            *Limits.model_fields,
+            *LayerBits.model_fields,
+        ]
         close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
         return f"unknown key {key}" + (f"; did you mean {close[0]}?" if close else "")
     if problem["type"] == "model_type":

@@ -1,44 +1,73 @@
-"""What a design should take, from its structure alone."""
+"""What a design should take in each core, from its structure alone."""
 
 from typing import TYPE_CHECKING
 
 from ..graph.nodes import Conv
+from ..hw.board import CAPACITY, CHIP, MEMORY_BITS
 from .result import table
 
 if TYPE_CHECKING:
     from .compiled import CompiledDesign
 
 LINK_BYTES_PER_S = 117e6  # gigabit Ethernet's payload
+MULTIPLIER_LUT_SHARE = 0.5  # of the chip's, that the hls4ml core's multipliers may take once the DSPs run out
 
 
-def products(compiled: "CompiledDesign") -> dict[str, int]:
-    """Each convolution's multiplications a tile."""
-    chain = compiled.graph.chain()
-    return {
-        node.name: node.weights.size * output.pixels for node, _, output in chain if isinstance(node, Conv)
-    }
+def products(compiled: "CompiledDesign") -> int:
+    """The convolutions' multiplications a tile."""
+    return sum(
+        node.weights.size * output.pixels
+        for node, _, output in compiled.graph.chain()
+        if isinstance(node, Conv)
+    )
 
 
-def hls_multipliers(compiled: "CompiledDesign") -> dict[str, tuple[int, int]]:
-    """Each hls4ml convolution's reuse factor and multipliers."""
-    from ..hls.layers import choose_reuse
-
-    convolutions = ((node, source) for node, source, _ in compiled.graph.chain() if isinstance(node, Conv))
-    chosen = {node.name: choose_reuse(node, source, compiled.cycles) for node, source in convolutions}
-    return {name: (reuse.factor, reuse.multipliers) for name, reuse in chosen.items()}
+def hls_misfit(compiled: "CompiledDesign") -> str | None:
+    """Why the hls4ml core can't fit, if it can't."""
+    layers = compiled.hls_estimates
+    costs = sorted(
+        cost for layer in layers.values() for cost in [layer.luts_a_multiplier] * layer.multipliers
+    )
+    in_logic = sum(costs[: max(0, len(costs) - CAPACITY.dsp)])
+    if in_logic > MULTIPLIER_LUT_SHARE * CAPACITY.lut:
+        largest = max(layers, key=lambda name: layers[name].multipliers)
+        return (
+            f"the hls4ml core needs {len(costs):,} multipliers ({layers[largest].multipliers:,} in {largest}), "
+            f"and those past the {CHIP}'s {CAPACITY.dsp:,} DSPs would take {in_logic:,} LUTs"
+        )
+    if (bits := sum(layer.fifo_bits for layer in layers.values())) > MEMORY_BITS:
+        largest = max(layers, key=lambda name: layers[name].fifo_bits)
+        return (
+            f"the hls4ml core needs {bits / 1e6:.1f} Mbit of FIFOs (most in {largest}), "
+            f"and the {CHIP} has {MEMORY_BITS / 1e6:.1f}"
+        )
+    return None
 
 
 def describe_estimates(compiled: "CompiledDesign") -> str:
-    streams, hls = compiled.graph.streams(), hls_multipliers(compiled)
-    rows = [
-        (name, str(streams[name]), folding.cycles, folding.dsps, *hls.get(name, (None, None)))
+    streams, clock, link_bytes = (
+        compiled.graph.streams(),
+        compiled.design.clock_mhz,
+        compiled.graph.link_bytes,
+    )
+
+    def rate(cycles: int) -> str:
+        return f"{cycles:,} cycles a tile, {clock * 1e6 / cycles:,.0f} tiles/s at {clock:g} MHz"
+
+    rtl = [
+        (name, str(streams[name]), folding.cycles, folding.dsps)
         for name, folding in compiled.foldings.items()
     ]
-    header = ("layer", "output", "RTL cycles", "RTL DSPs", "hls4ml reuse", "hls4ml multipliers")
-    clock, cycles, link_bytes = compiled.design.clock_mhz, compiled.cycles, compiled.graph.link_bytes
-    return (
-        f"Design {compiled.name}, id {compiled.id}. Estimated, for a tile of {compiled.graph.input}:\n"
-        f"{table(header, rows)}\n"
-        f"RTL core: {cycles:,} cycles, {clock * 1e6 / cycles:,.0f} tiles/s at {clock:g} MHz.\n"
-        f"Gigabit link: {link_bytes:,} bytes, {int(LINK_BYTES_PER_S / link_bytes):,} tiles/s."
+    hls = [
+        (name, e.reuse, e.cycles, e.multipliers, e.fifo_bits) for name, e in compiled.hls_estimates.items()
+    ]
+    misfit = hls_misfit(compiled)
+    return "\n\n".join(
+        [
+            f"Design {compiled.name}, id {compiled.id}, for tiles of {compiled.graph.input}. All estimated.",
+            f"RTL core: {rate(compiled.cycles)}\n" + table(("layer", "output", "cycles", "DSPs"), rtl),
+            (f"Not built: {misfit}\n" if misfit else f"hls4ml core: {rate(compiled.hls_cycles)}\n")
+            + table(("layer", "reuse", "cycles", "multipliers", "FIFO bits"), hls),
+            f"Gigabit link: {link_bytes:,} bytes a tile, {int(LINK_BYTES_PER_S / link_bytes):,} tiles/s",
+        ]
     )

@@ -7,17 +7,24 @@ from pathlib import Path
 
 from safetensors.numpy import save
 
+from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.storage import save_graph
+from ..hw.top import Core, write_top
 from .compiled import CompiledDesign
-from .estimates import describe_estimates
+from .estimates import describe_estimates, hls_misfit
 from .folder import Step, run_steps
 
 VECTORS_VERSION = 1
 
 
-def build(compiled: CompiledDesign, out: Path | None) -> tuple[Path, list[str]]:
-    """Brings the build folder up to date. Returns it, and the steps that had to run."""
+def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) -> tuple[Path, list[str]]:
+    """Brings the build folder up to date. Returns it, and the steps that had to run.
+
+    An hls4ml core that can't fit is refused if it is the chosen `core`, and otherwise left out."""
+    misfit = hls_misfit(compiled)
+    if misfit and (core or compiled.design.core) == "hls4ml":
+        raise SwathError(f'{misfit}; set core = "rtl", or a lower tiles_per_s')
     folder = out or Path("build", compiled.name)
     hardware = [compiled.id, _swath_digest()]
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]
@@ -26,7 +33,10 @@ def build(compiled: CompiledDesign, out: Path | None) -> tuple[Path, list[str]]:
     def hls(root: Path) -> None:
         from ..hls.project import write_vectors
 
+        if misfit:
+            return
         compiled.write("hls", root / "hls")
+        write_top(compiled.fabric, "hls4ml", root / "hls_shell")
         write_vectors(root / "hls", tiles, compiled.golden(tiles[0])[None])
 
     def vectors(root: Path) -> None:

@@ -38,7 +38,9 @@ class Kernel:
 class SwathLayer(Layer):  # type: ignore[misc]
     def initialize(self) -> None:
         kernel: Kernel = self.get_attr("kernel")
-        self.add_output_variable(list(kernel.shape))
+        # The last stream's name becomes the IP's port, which the shell connects by name.
+        name = "features" if self.get_attr("is_output") else "layer{index}_out"
+        self.add_output_variable(list(kernel.shape), var_name=name)
         for name, table in kernel.tables.items():
             precision = IntegerPrecisionType(table.bits, table.signed)
             self.add_weights_variable(name, precision=precision, data=table.entries.flatten())

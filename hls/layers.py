@@ -41,27 +41,42 @@ def choose_reuse(node: Conv, source: Stream, budget: int) -> Reuse:
     return Reuse(factor, terms * outputs // factor, strategy)
 
 
+def interval(output: Stream, budget: int) -> int:
+    """The clocks that our own layers spend on a pixel: half of what they have, to catch up after a burst."""
+    return max(1, budget // output.pixels // 2)
+
+
+def link_depth(output: Stream) -> int:
+    """Strided layers work in bursts of a row, so two rows lie between nodes."""
+    return 2 * output.width
+
+
+def padded_size(node: Conv, source: Stream, output: Stream) -> tuple[int, int]:
+    """Padding at the bottom and right is left out where a stride never reaches it."""
+    if node.kernel == 1:
+        return source.height, source.width
+    return (output.height - 1) * node.stride + node.kernel, (output.width - 1) * node.stride + node.kernel
+
+
 def hls_layers(graph: Graph, budget: int) -> list[HlsLayer]:
     """`budget` is the cycles that a tile may take. The layer that ends each node has the node's name."""
     entry = {"name": "pixels", "class_name": "InputLayer", "input_shape": list(graph.input.shape)}
     layers = [HlsLayer(entry, {"Precision": {"result": _type(PORT_BITS)}}, SHORT_FIFO)]
     for node, source, output in graph.chain():
-        interval = max(1, budget // output.pixels // 2)  # half, to catch up after a burst
         if isinstance(node, Conv):
             layers += _convolution(node, source, output, budget)
-            kernel = _activation(node, source, output, interval)
+            kernel = _activation(node, source, output, interval(output, budget))
         else:
-            kernel = _squeeze_excite(node, source, interval)
+            kernel = _squeeze_excite(node, source, interval(output, budget))
         bits = PORT_BITS if node is graph.nodes[-1] else output.bits
-        # Strided layers work in bursts of a row, so two rows lie between nodes.
-        layers.append(_own_layer(node.name, kernel, bits, 2 * output.width, traced=True))
+        layers.append(_own_layer(node.name, kernel, bits, link_depth(output), traced=True))
+    layers[-1].attributes["is_output"] = True
     return layers
 
 
 def _convolution(node: Conv, source: Stream, output: Stream, budget: int) -> list[HlsLayer]:
-    layers, height, width = [], source.height, source.width
+    layers, (height, width) = [], padded_size(node, source, output)
     if node.kernel > 1:
-        height, width = ((side - 1) * node.stride + node.kernel for side in (output.height, output.width))
         settings = {
             "in_height": source.height,
             "in_width": source.width,
@@ -100,9 +115,9 @@ def _convolution(node: Conv, source: Stream, output: Stream, budget: int) -> lis
     return [*layers, HlsLayer(attributes, config, SHORT_FIFO)]
 
 
-def _activation(node: Conv, source: Stream, output: Stream, interval: int) -> Kernel:
+def _activation(node: Conv, source: Stream, output: Stream, clocks: int) -> Kernel:
     activation = node.activation
-    settings = {"pixels": output.pixels, "channels": output.channels, "interval": interval}
+    settings = {"pixels": output.pixels, "channels": output.channels, "interval": clocks}
     if isinstance(activation, Thresholds):
         return Kernel(
             function="threshold",
@@ -125,7 +140,7 @@ def _activation(node: Conv, source: Stream, output: Stream, interval: int) -> Ke
     )
 
 
-def _squeeze_excite(node: SqueezeExcite, source: Stream, interval: int) -> Kernel:
+def _squeeze_excite(node: SqueezeExcite, source: Stream, clocks: int) -> Kernel:
     settings = {
         "pixels": source.pixels,
         "channels": source.channels,
@@ -138,7 +153,7 @@ def _squeeze_excite(node: SqueezeExcite, source: Stream, interval: int) -> Kerne
         "input_zero": node.input_zero,
         "output_zero": node.output_zero,
         "shift": node.shift,
-        "interval": interval,
+        "interval": clocks,
         "frame_depth": source.pixels + GATE_SLACK_PIXELS,
     }
     tables = {}
@@ -150,7 +165,7 @@ def _squeeze_excite(node: SqueezeExcite, source: Stream, interval: int) -> Kerne
 
 
 def _own_layer(name: str, kernel: Kernel, bits: int, fifo_depth: int, *, traced: bool = False) -> HlsLayer:
-    attributes = {"name": name, "class_name": SwathLayer.__name__, "kernel": kernel}
+    attributes = {"name": name, "class_name": SwathLayer.__name__, "kernel": kernel, "is_output": False}
     return HlsLayer(attributes, {"Precision": {"result": _type(bits)}, "Trace": traced}, fifo_depth)
 
 

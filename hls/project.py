@@ -1,10 +1,12 @@
 """Writing the Vitis HLS project."""
 
+import re
 import shutil
 from pathlib import Path
 
 from hls4ml.model.graph import ModelGraph
 
+from ..graph.errors import SwathError
 from ..graph.graph import Graph
 from ..graph.stream import Codes
 from .extension import BACKEND, SOURCES, backend
@@ -37,11 +39,24 @@ def write_project(graph: Graph, folder: Path, *, part: str, clock_mhz: float, bu
         layer.get_output_variable().pragma = ("stream", depths[layer.name])
     model.write()
 
+    _reset_position_counters(folder / "firmware" / "nnet_utils" / "nnet_conv_stream.h")
     for name in _NOT_FOR_VITIS:
         (folder / name).unlink(missing_ok=True)
     for name in (TEST_BENCH, "build_opt.tcl"):
         shutil.copyfile(SOURCES / name, folder / name)
     (folder / "tb_data" / "frame_values.txt").write_text(f"{graph.input.values}\n", encoding="ascii")
+
+
+def _reset_position_counters(header: Path) -> None:
+    """hls4ml keeps a convolution's place in the frame in static variables, and by default Vitis HLS sets
+    those only at power-up. After a reset in mid-frame, every later tile would be shifted."""
+    counter = r"^( *)static int ([ps][XY]) = 0;.*$"
+    text, count = re.subn(
+        counter, r"\g<0>\n\1#pragma HLS RESET variable=\2", header.read_text("utf-8"), flags=re.M
+    )
+    if count < 4:
+        raise SwathError(f"this hls4ml's {header.name} is not the one that Swath knows; install hls4ml 1.3")
+    header.write_text(text, encoding="utf-8")
 
 
 def write_vectors(folder: Path, tiles: Codes, expected: Codes) -> None:

@@ -18,3 +18,4 @@ CAPACITY = Resources(dsp=1728, lut=230_400, ff=460_800, bram36=312, uram=96)
 LABELS = {"dsp": "DSP48E2", "lut": "LUTs", "ff": "flip-flops", "bram36": "BRAM36", "uram": "URAM"}
 
 URAM_WIDTH, URAM_DEPTH = 72, 4096
+MEMORY_BITS = CAPACITY.uram * URAM_WIDTH * URAM_DEPTH + int(CAPACITY.bram36) * 36 * 1024

@@ -1,19 +1,17 @@
 """Generating the RTL core: a top module that wires the kernels, and their memory files."""
 
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
+from ..graph.errors import SwathError
 from ..graph.graph import Graph
 from ..graph.nodes import Conv, SqueezeExcite, Thresholds
 from ..graph.stream import Stream
 from .folding import ConvFolding, Folding, SeFolding
+from .hdl import TEMPLATES, render
 from .memories import Memory, conv_memories, se_memories
 
-TOP = "swath_core"
-KERNELS = Path(__file__).parent / "rtl"
+CORE = "swath_core"
 
 _LUTRAM_DEPTH = 64
 
@@ -27,18 +25,6 @@ class Instance:
     parameters: dict[str, int | str]
     out_width: int
     memories: dict[str, Memory] = field(default_factory=dict)
-
-
-def render(templates: Path, name: str, **values: object) -> str:
-    """Fills an HDL template. Only numbers and the graph's checked names may go in."""
-    environment = Environment(
-        loader=FileSystemLoader(templates),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    return environment.get_template(name).render(values)
 
 
 def instances(graph: Graph, foldings: dict[str, Folding]) -> list[Instance]:
@@ -60,21 +46,31 @@ def instances(graph: Graph, foldings: dict[str, Folding]) -> list[Instance]:
 
 
 def write_core(graph: Graph, foldings: dict[str, Folding], folder: Path) -> None:
-    """Writes a folder that stands alone: the kernels, swath_core.sv and the .mem files."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for kernel in KERNELS.glob("*.sv"):
-        shutil.copyfile(kernel, folder / kernel.name)
+    """Writes swath_core.sv and the .mem files."""
+    streams = {node.name: output for node, _, output in graph.chain()}
     wired = instances(graph, foldings)
     for instance in wired:
         write_memories(instance.memories, instance.name, folder)
     top = render(
-        Path(__file__).parent / "templates",
-        f"{TOP}.sv.jinja",
+        TEMPLATES,
+        f"{CORE}.sv.jinja",
         source=graph.input,
         output=graph.chain()[-1][2],
         instances=wired,
+        beats={name: stream.values // foldings[name].out_lanes for name, stream in streams.items()},
     )
-    (folder / f"{TOP}.sv").write_text(top, encoding="utf-8")
+    (folder / f"{CORE}.sv").write_text(top, encoding="utf-8")
+
+
+def check_memories(graph: Graph, foldings: dict[str, Folding], folder: Path) -> None:
+    """Simulators and Vivado only warn of a missing or short memory file, and then compute with garbage."""
+    for instance in instances(graph, foldings):
+        for name, memory in instance.memories.items():
+            path = folder / f"{instance.name}_{name}.mem"
+            if not path.is_file():
+                raise SwathError(f"the memory file {path} is missing")
+            if (words := len(path.read_bytes().split())) != len(memory.entries):
+                raise SwathError(f"the memory file {path} has {words} words, not {len(memory.entries)}")
 
 
 def write_memories(memories: dict[str, Memory], prefix: str, folder: Path) -> None:

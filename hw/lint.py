@@ -4,20 +4,19 @@ import sys
 from pathlib import Path
 
 from . import tools
-from .core import KERNELS
+from .hdl import KERNELS, sources
 
 LINT_SECONDS = 300
 
 
 def lint(folder: Path, top: str) -> None:
-    sources = sorted(path.name for path in folder.glob("*.sv"))
     # An output that is not needed is left open by name, on purpose.
     options = ["--lint-only", "-Wall", "-Wno-PINCONNECTEMPTY", "--top-module", top]
-    tools.verilator().run([*options, *sources], cwd=folder, seconds=LINT_SECONDS)
+    tools.verilator().run([*options, *sources(folder, top)], cwd=folder, seconds=LINT_SECONDS)
 
 
 def main() -> None:
-    kernels = sorted(KERNELS.glob("*.sv"))
+    kernels = sorted(path for path in KERNELS.glob("*.sv") if not path.stem.endswith("_pkg"))
     for kernel in kernels:
         try:
             lint(KERNELS, kernel.stem)

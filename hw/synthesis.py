@@ -1,14 +1,17 @@
 """Resource counts from Yosys. They guide; only Vivado's are final."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..graph.errors import SwathError
 from . import tools
 from .board import Resources
 from .cache import cached, read_files
-from .core import TOP
+from .depth import Depth, logic_depths
+from .hdl import sources
 
 SYNTHESIS_SECONDS = 3600
 
@@ -38,21 +41,36 @@ _BLOCKS = ("DSP48E2", "RAMB18E2", "RAMB36E2", "URAM288")
 _FREE = ("CARRY4", "CARRY8", "MUXF7", "MUXF8", "MUXF9", "BUFG", "$scopeinfo")
 
 
-def synthesise(folder: Path, top: str = TOP) -> Resources:
-    """Synthesises the .sv and .mem files of `folder` as one flat design."""
-    files = read_files(folder, "*.sv", "*.mem")
+@dataclass(frozen=True)
+class Synthesis:
+    resources: Resources
+    depths: dict[str, Depth]
+
+
+def synthesise(folder: Path, top: str) -> Synthesis:
+    """Synthesises `top` from the files of `folder`, flattened."""
+    files = sources(folder, top) | read_files(folder, "*.mem")
     script = (
         f"read_verilog -sv -defer {' '.join(name for name in files if name.endswith('.sv'))}; "
         f"synth_xilinx -family xcup -top {top} -flatten -noiopad -uram; "
-        "tee -o cells.json stat -json"
+        "hierarchy -purge_lib; write_json netlist.json"
     )
 
     def run(scratch: Path) -> Path:
         tools.yosys().run(["-q", "-p", script], cwd=scratch, seconds=SYNTHESIS_SECONDS)
-        return scratch / "cells.json"
+        netlist = json.loads((scratch / "netlist.json").read_bytes())["modules"][top]
+        cells = Counter(cell["type"] for cell in netlist["cells"].values())
+        depths = {name: asdict(depth) for name, depth in logic_depths(netlist).items()}
+        (scratch / "report.json").write_text(json.dumps({"cells": cells, "depths": depths}), encoding="utf-8")
+        return scratch / "report.json"
 
-    report = cached("the Yosys report, which takes minutes", files, [script, tools.version("yosys")], run)
-    return count_resources(json.loads(report.read_bytes())["design"]["num_cells_by_type"])
+    settings = [
+        script,
+        tools.version("yosys"),
+        Path(__file__).with_name("depth.py").read_text(encoding="utf-8"),
+    ]
+    report = json.loads(cached(f"Yosys's report on {top}", files, settings, run).read_bytes())
+    return Synthesis(count_resources(report["cells"]), {n: Depth(**d) for n, d in report["depths"].items()})
 
 
 def count_resources(cells: Mapping[str, int]) -> Resources:

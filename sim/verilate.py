@@ -24,9 +24,9 @@ def verilate(
     model's compile time, is cached apart and serves every model with the same `options`."""
     verilator, version = tools.verilator(), tools.version("verilator")
     make = replace(verilator, name="make", command=("make", "-s", "-j2", "-C", "obj_dir", "-f", "Vtop.mk"))
-    speed = ["OPT_FAST=-O2"] if optimise else ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
+    speed = ["OPT_FAST=-O1", "VM_PARALLEL_BUILDS=0"] if optimise else ["OPT_FAST=-O0", "VM_PARALLEL_BUILDS=0"]
     overrides = [f"-G{name}={value}" for name, value in (parameters or {}).items()]
-    sources = [name for name in files if name.endswith((".sv", ".v", ".cpp"))]
+    sources = [name for name in files if name.endswith((".vlt", ".sv", ".v", ".cpp"))]
 
     def build(scratch: Path) -> Path:
         arguments = ["--cc", "--exe", "--prefix", "Vtop", "--top-module", top, *options, *overrides, *sources]

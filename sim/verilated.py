@@ -1,23 +1,32 @@
-"""The RTL core, compiled by Verilator into a library, for whole tiles."""
+"""The shell and the RTL core, compiled by Verilator into a library, for whole tiles."""
 
+import contextlib
 import ctypes
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..graph.errors import SwathError
-from ..graph.graph import INPUT, Graph
-from ..graph.stream import Codes, Stream, pack, unpack
+from ..graph.graph import INPUT
+from ..graph.packet import BEAT_BYTES, packet_bytes, read_packet
+from ..graph.preprocess import Preprocessing, Samples
+from ..graph.registers import REGISTERS
+from ..graph.settings import Write, dma_writes
+from ..graph.stream import Codes, unpack
 from ..hw.cache import read_files
-from ..hw.core import instances, render
-from ..hw.folding import Folding
+from ..hw.core import check_memories
+from ..hw.hdl import render, sources
+from ..hw.top import TOP, Fabric
 from .verilate import verilate
 
-QUIET_CYCLES = 1_000_000  # with no beat on any stream, after which the core counts as hung
-_SLICE_CYCLES = 100_000  # between looks at that, and at Ctrl-C
+QUIET_CYCLES = 1_000_000  # with no beat on any stream, after which the fabric counts as hung
+DMA_IN, DMA_OUT = "DMA in", "DMA out"
 
+_SLICE_CYCLES = 100_000  # between looks at that, and at Ctrl-C
 _HERE = Path(__file__).parent
 _FLAGS = [
     *("-O3", "--x-assign", "fast", "-CFLAGS", "-fPIC"),
@@ -42,103 +51,117 @@ class _Tap(ctypes.Structure):
 class Traffic:
     """What crossed one stream in a run."""
 
-    codes: Codes  # a frame for each tile
-    frame_ends: list[int]  # the cycle of each frame's last beat
-    beats: int
-    bits: int
+    beats: NDArray[np.uint8]  # (frames, beats, bytes)
+    frame_ends: list[int]  # the cycle of each frame's last beat, counted from 1
     stalls: int
 
 
-class VerilatedCore:
-    """Runs the files in `folder`, which `write_core` made from `graph` and `foldings`."""
+@dataclass(frozen=True)
+class Run:
+    codes: dict[str, Codes]  # the preprocessed tiles, then each layer's output; a frame for each tile
+    traffic: dict[str, Traffic]
 
-    def __init__(self, graph: Graph, foldings: dict[str, Folding], folder: Path) -> None:
-        streams, wired = graph.streams(), instances(graph, foldings)
-        self._folder = folder.absolute()
-        for instance in wired:
-            for name in instance.memories:
-                # Verilator would only warn, and compute with garbage.
-                if not (path := folder / f"{instance.name}_{name}.mem").is_file():
-                    raise SwathError(f"the memory file {path} is missing")
 
-        last = streams[graph.nodes[-1].name]
-        # The last layer is read at the core's own port, so that everything after it is checked too.
-        self._taps: dict[str, tuple[str, Stream, int]] = {
-            INPUT: ("s_axis", graph.input, graph.input.channels),
-            **{name: (name, streams[name], folding.out_lanes) for name, folding in foldings.items()},
-        }
-        self._taps[graph.nodes[-1].name] = ("m_axis", last, last.channels)
-        widths = {wire: lanes * stream.bits for wire, stream, lanes in self._taps.values()}
-        self._slot_bytes = 4 * -(-max(widths.values()) // 32)
-        probe = render(
-            _HERE / "templates", "swath_probe.sv.jinja", taps=widths, slot_bits=8 * self._slot_bytes
+class VerilatedFabric:
+    """Runs the files in `folder`, which `write_top` made from `fabric` for the RTL core."""
+
+    def __init__(self, fabric: Fabric, folder: Path) -> None:
+        check_memories(fabric.graph, fabric.foldings, folder)
+        self._fabric, self._folder, self._streams = fabric, folder.absolute(), fabric.graph.streams()
+        self._lanes = {INPUT: 3} | {name: folding.out_lanes for name, folding in fabric.foldings.items()}
+        wires = ["s_axis", "m_pixel", *(f"u_core.{name}" for name in fabric.foldings), "m_axis"]
+        widest = max(
+            8 * BEAT_BYTES, *(lanes * self._streams[name].bits for name, lanes in self._lanes.items())
         )
-        files = read_files(folder, "*.sv") | read_files(_HERE / "cpp", "verilated_core.cpp")
-        self._library = _load(files | {"swath_probe.sv": probe.encode()})
+        self._slot_bytes = 4 * -(-widest // 32)
+        probe = render(
+            _HERE / "templates", "swath_probe.sv.jinja", taps=wires, slot_bits=8 * self._slot_bytes
+        )
+        files = sources(folder, TOP) | {"swath_probe.sv": probe.encode()}
+        self._library = _load(files | read_files(_HERE / "cpp", "verilated_fabric.cpp"))
 
-    def trace(self, tiles: Codes) -> dict[str, Codes]:
-        """Every layer's output for a stack of tiles."""
-        return {name: traffic.codes for name, traffic in self.run(tiles).items() if name != INPUT}
+    def trace(self, tiles: Samples, preprocessing: Preprocessing | None = None) -> dict[str, Codes]:
+        """Every layer's output for a stack of sources; by default they are 8-bit RGB tiles."""
+        return self.run(tiles, preprocessing).codes
 
-    def run(self, tiles: Codes) -> dict[str, Traffic]:
-        """Sends the tiles back to back from reset, with a sink that is always ready. Cycles count from 1."""
-        frames = len(tiles)
-        taps, buffers, ends = (_Tap * len(self._taps))(), [], np.zeros((len(self._taps), frames), np.uint64)
-        for index, (_, stream, lanes) in enumerate(self._taps.values()):
-            beats, beat_bytes = stream.values // lanes, -(-lanes * stream.bits // 8)
-            if index == 0:
-                stream.check(tiles)
-                buffers.append(np.ascontiguousarray(pack(tiles.reshape(-1, lanes), stream.bits)))
-            else:
-                buffers.append(np.zeros((frames * beats, beat_bytes), np.uint8))
-            taps[index] = _Tap(buffers[index].ctypes.data, beat_bytes, beats, ends[index].ctypes.data)
+    def run(self, tiles: Samples, preprocessing: Preprocessing | None = None) -> Run:
+        """Sends the sources back to back from reset, over DMA streams that are always ready."""
+        frames, size = len(tiles), tiles[0].nbytes
+        packets = np.ascontiguousarray(tiles).view(np.uint8).reshape(frames, size)
+        buffers = {DMA_IN: np.pad(packets, ((0, 0), (0, -size % BEAT_BYTES))).reshape(frames, -1, BEAT_BYTES)}
+        for name, lanes in self._lanes.items():
+            stream = self._streams[name]
+            buffers[name] = np.zeros((frames, stream.values // lanes, -(-lanes * stream.bits // 8)), np.uint8)
+        buffers[DMA_OUT] = np.zeros(
+            (frames, packet_bytes(self._fabric.output) // BEAT_BYTES, BEAT_BYTES), np.uint8
+        )
 
-        self._clock(taps, frames)
-        return {
-            name: Traffic(
-                codes=unpack(buffer, stream.bits, lanes).reshape(frames, *stream.shape),
-                frame_ends=frame_ends.tolist(),
-                beats=tap.beats,
-                bits=tap.beats * lanes * stream.bits,
-                stalls=tap.stalls,
+        ends = {name: np.zeros(frames, np.uint64) for name in buffers}
+        taps = (_Tap * len(buffers))(
+            *(
+                _Tap(b.ctypes.data, b.shape[2], b.shape[1], ends[name].ctypes.data)
+                for name, b in buffers.items()
             )
-            for (name, (_, stream, lanes)), tap, buffer, frame_ends in zip(
-                self._taps.items(), taps, buffers, ends, strict=True
+        )
+        named = dict(zip(buffers, taps, strict=True))
+        with self._powered_up(dma_writes(tiles[0], preprocessing or Preprocessing())) as handle:
+            cycle, last_keep = 0, (1 << (size - 1) % BEAT_BYTES + 1) - 1
+            while taps[-1].beats < frames * taps[-1].frame_beats:
+                shape = len(taps), self._slot_bytes, frames, last_keep
+                cycle = self._library.swath_run(handle, taps, *shape, cycle, cycle + _SLICE_CYCLES)
+                if cycle - max(tap.last_beat_cycle for tap in taps) > QUIET_CYCLES:
+                    raise SwathError(f"the RTL hung; beats so far: {_progress(named, frames)}")
+        if any(tap.beats != frames * tap.frame_beats for tap in taps):
+            raise SwathError(f"the RTL lost or made up beats: {_progress(named, frames)}")
+        traffic = {name: Traffic(buffers[name], ends[name].tolist(), named[name].stalls) for name in buffers}
+        return Run(self._decode(buffers), traffic)
+
+    def _decode(self, buffers: dict[str, NDArray[np.uint8]]) -> dict[str, Codes]:
+        codes = {
+            name: unpack(buffers[name], self._streams[name].bits, lanes).reshape(
+                -1, *self._streams[name].shape
             )
+            for name, lanes in self._lanes.items()
         }
+        packets = [read_packet(frame.tobytes(), self._fabric.output) for frame in buffers[DMA_OUT]]
+        for packet in packets:
+            if packet.flags:
+                raise SwathError(f"the shell flagged tile {packet.tile_number} as {packet.flags!r}")
+        # The last layer is read from the packets, so that everything after it is checked too.
+        return codes | {self._fabric.graph.nodes[-1].name: np.stack([packet.features for packet in packets])}
 
-    def _clock(self, taps: ctypes.Array[_Tap], frames: int) -> None:
+    @contextlib.contextmanager
+    def _powered_up(self, settings: list[Write]) -> Iterator[int]:
         previous = Path.cwd()
         os.chdir(self._folder)
         try:
-            core = self._library.swath_open(1)
+            handle = self._library.swath_open(1)
         finally:
             os.chdir(previous)
         try:
-            while taps[-1].beats < frames * taps[-1].frame_beats:
-                cycle = self._library.swath_run(
-                    core, taps, len(taps), self._slot_bytes, frames, _SLICE_CYCLES
-                )
-                if cycle - max(tap.last_beat_cycle for tap in taps) > QUIET_CYCLES:
-                    raise SwathError(f"the RTL core hung; beats so far: {self._progress(taps, frames)}")
+            answers = [self._library.swath_write(handle, *write) for write in settings]
+            # Reading takes longer than `apply` does in an idle shell.
+            status = [self._library.swath_read(handle, REGISTERS["status"].address) for _ in range(2)][-1]
+            if any(answers) or status:
+                raise SwathError("the RTL did not take its settings over AXI4-Lite")
+            yield handle
         finally:
-            self._library.swath_close(core)
-        if any(tap.beats != frames * tap.frame_beats for tap in taps):
-            raise SwathError(f"the RTL core lost or made up beats: {self._progress(taps, frames)}")
+            self._library.swath_close(handle)
 
-    def _progress(self, taps: ctypes.Array[_Tap], frames: int) -> str:
-        return ", ".join(
-            f"{name} {tap.beats:,} of {frames * tap.frame_beats:,}"
-            for name, tap in zip(self._taps, taps, strict=True)
-        )
+
+def _progress(taps: dict[str, _Tap], frames: int) -> str:
+    return ", ".join(f"{name} {tap.beats:,} of {frames * tap.frame_beats:,}" for name, tap in taps.items())
 
 
 def _load(files: dict[str, bytes]) -> ctypes.CDLL:
-    library = ctypes.CDLL(
-        str(verilate("the Verilated core", files, "swath_probe", options=_FLAGS, optimise=True))
-    )
-    library.swath_open.restype = ctypes.c_void_p
-    library.swath_run.restype = ctypes.c_uint64
-    library.swath_run.argtypes = [ctypes.c_void_p, ctypes.POINTER(_Tap), *[ctypes.c_uint64] * 4]
-    library.swath_close.argtypes = [ctypes.c_void_p]
+    path = verilate("the Verilated fabric", files, "swath_probe", options=_FLAGS, optimise=True)
+    library, handle, word = ctypes.CDLL(str(path)), ctypes.c_void_p, ctypes.c_uint32
+    for function, result, arguments in (
+        (library.swath_open, handle, [ctypes.c_int]),
+        (library.swath_write, ctypes.c_int64, [handle, word, word]),
+        (library.swath_read, ctypes.c_int64, [handle, word]),
+        (library.swath_run, ctypes.c_uint64, [handle, ctypes.POINTER(_Tap), *[ctypes.c_uint64] * 6]),
+        (library.swath_close, None, [handle]),
+    ):
+        function.restype, function.argtypes = result, arguments
     return library

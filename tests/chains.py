@@ -13,6 +13,10 @@ from swath.detector.weights import LayerBits
 from swath.detector.yolov8 import normalise
 from swath.graph.graph import Graph
 from swath.graph.nodes import Conv, Thresholds
+from swath.graph.settings import Sensor
+from swath.graph.storage import design_id
+from swath.hw.folding import fold
+from swath.hw.top import Fabric
 from swath.quant.calibrate import calibrate
 from swath.quant.golden import GoldenModel
 from swath.quant.lower import lower
@@ -38,6 +42,14 @@ class Chain:
     tiles: np.ndarray
     expected: dict[str, np.ndarray]
 
+    def fabric(self, budget=None, sensor=None, graph=None):
+        """The camera's queue is smaller than a tile, as it is at full size."""
+        graph = graph or self.graph
+        foldings, identity = fold(graph, budget), design_id(self.graph, None)
+        return Fabric(
+            graph=graph, foldings=foldings, sensor=sensor or Sensor(), design_id=identity, camera_queue_bits=7
+        )
+
 
 def make_tiles(height, width, rng):
     """Noise at two brightnesses, so that SE's gates differ between frames, and the extremes."""
@@ -46,7 +58,7 @@ def make_tiles(height, width, rng):
     return np.stack([noise[0], noise[1] // 3, extremes]).astype(np.uint8)
 
 
-def float_layers(specs, tiles):
+def float_layers(specs, tiles, extreme=False):
     """BatchNorm gets true statistics, and gains of both signs."""
     layers, inputs = nn.ModuleList(), 3
     for kind, outputs, kernel, stride, *_ in specs:
@@ -58,16 +70,19 @@ def float_layers(specs, tiles):
                 module.momentum = 1.0
                 module.weight.uniform_(0.5, 2.5).mul_(torch.randn_like(module.weight).add(0.5).sign())
                 module.bias.normal_()
+            elif isinstance(module, nn.Conv2d) and extreme:
+                module.weight.sign_().mul_(0.1)
+                module.weight[:2] = torch.tensor([0.1, -0.1]).view(2, 1, 1, 1)
             elif isinstance(module, nn.Linear):
                 module.weight.mul_(3)
         nn.Sequential(*layers)(normalise(torch.from_numpy(tiles)))
     return layers.eval()
 
 
-def make_chain(height, width, specs, seed=0):
+def make_chain(height, width, specs, seed=0, extreme=False):
     torch.manual_seed(seed)
     tiles = make_tiles(height, width, np.random.default_rng(seed))
-    layers = float_layers(specs, tiles)
+    layers = float_layers(specs, tiles, extreme)
     quantize_layers(layers, [LayerBits(weight_bits=spec[4], output_bits=spec[5]) for spec in specs])
     calibrate(layers, torch.from_numpy(tiles))
     golden = GoldenModel(layers)

@@ -13,6 +13,18 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--regression", action="store_true", help="also run the slow part of the RTL regression")
+    parser.addoption("--seed", type=int, default=0, help="for the RTL benches' shapes, data and stalls")
+    parser.addoption("--rtl-coverage", type=Path, help="a folder for Verilator's line counts")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--regression"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("regression")])
+        items[:] = [item for item in items if not item.get_closest_marker("regression")]
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not os.environ.get("SWATH_SHARED"):

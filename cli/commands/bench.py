@@ -1,6 +1,7 @@
 """swath bench"""
 
 import argparse
+from dataclasses import asdict
 
 from tabulate import tabulate
 
@@ -18,7 +19,7 @@ def register(commands: Commands) -> None:
 
 
 def run_fabric(options: argparse.Namespace) -> Result:
-    """Simulate the RTL core's rate and count its resources with Yosys.
+    """Simulate the shell and the RTL core, and count their resources with Yosys.
 
     Fails if a figure is over the design's limits, or the core doesn't fit the chip.
     """
@@ -27,16 +28,22 @@ def run_fabric(options: argparse.Namespace) -> Result:
     from ..steps import build
 
     compiled = CompiledDesign(options.design)
-    folder, _ = build(compiled, options.out)
+    folder, _ = build(compiled, options.out, "rtl")
     found = benchmark_fabric(compiled, folder / "rtl")
     cells, align = [figure.cells for figure in found.figures], ("left", "right", "left", "right", "left")
     profile = table(
         ("stream", "beats a tile", "stalled cycles a tile", "first tile ends at"),
         (list(layer.values()) for layer in found.layers),
     )
+    depths = {name: asdict(depth) for name, depth in found.depths.items()}
+    depth_table = table(
+        ("module", "LUT levels", "carry bits", "path ends at"),
+        ((name, *d.values()) for name, d in depths.items()),
+    )
     return Result(
-        {figure.key: figure.value for figure in found.figures} | {"layers": found.layers},
-        f"{compiled.name}, RTL core ({found.tools})\n"
-        f"{tabulate(cells, FIGURE_HEADER, colalign=align, disable_numparse=True)}\n\n{profile}\n\n{NOT_RUN}",
+        {figure.key: figure.value for figure in found.figures} | {"streams": found.layers, "depths": depths},
+        f"{compiled.name}, shell and RTL core ({found.tools})\n"
+        f"{tabulate(cells, FIGURE_HEADER, colalign=align, disable_numparse=True)}\n\n{profile}\n\n"
+        f"{depth_table}\n\n{NOT_RUN}",
         found.failure,
     )

@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> Result:
     from ..outputs import staged_folder
     from ..page import render_page
     from ..steps import build
-    from ..verification import BACKENDS, summarise, verify
+    from ..verification import summarise, verify
 
     given = read_image(options.image) if options.image else None
     compiled = CompiledDesign(options.design)
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> Result:
     image = given or airfield.image
 
     folder, _ = build(compiled, options.out)
-    checks = verify(compiled, folder, cut_tile(image, 0, 0, *tile), BACKENDS)
+    checks = verify(compiled, folder, cut_tile(image, 0, 0, *tile))
     if (verified := summarise(checks)).failure:
         # A report from an earlier run would now vouch for hardware that is wrong.
         (folder / "report.html").unlink(missing_ok=True)

@@ -3,14 +3,24 @@
 import argparse
 from pathlib import Path
 
-from ..arguments import Commands, add_build_folder, add_command
+from ...graph.errors import SwathError
+from ..arguments import Commands, add_build_folder, add_command, seed
 from ..result import Result
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "verify", run)
     parser.add_argument("--image", type=Path, help="use its top left tile (default: a rendered airfield)")
-    parser.add_argument("--backend", choices=("hls", "rtl"), help="check one core only")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--backend", choices=("hls", "rtl"), help="check one core only")
+    which.add_argument("--cocotb", action="store_true", help="instead, run the cocotb bench on the RTL top")
+    which.add_argument(
+        "--hls-rtl",
+        metavar="DIR",
+        type=Path,
+        help="instead, run it on the Verilog that Vitis HLS wrote in DIR",
+    )
+    parser.add_argument("--seed", type=seed, default=0, help="of the cocotb bench's tiles and stalls")
     add_build_folder(parser)
 
 
@@ -22,10 +32,15 @@ def run(options: argparse.Namespace) -> Result:
     from ...detector.images import cut_tile, read_image
     from ..compiled import CompiledDesign
     from ..steps import build
-    from ..verification import BACKENDS, summarise, verify
+    from ..verification import summarise, verify, verify_with_cocotb
 
     image = read_image(options.image) if options.image else None
     compiled = CompiledDesign(options.design)
+    if options.cocotb or options.hls_rtl:
+        if image:
+            raise SwathError("the cocotb bench makes its own tiles; leave out --image")
+        folder, _ = build(compiled, options.out, "hls4ml" if options.hls_rtl else "rtl")
+        return verify_with_cocotb(compiled, folder, options.hls_rtl, options.seed)
     tile = cut_tile(image, 0, 0, *compiled.design.tile_size) if image else compiled.rendered_tile()
-    folder, _ = build(compiled, options.out)
-    return summarise(verify(compiled, folder, tile, [options.backend] if options.backend else BACKENDS))
+    folder, _ = build(compiled, options.out, "hls4ml" if options.backend == "hls" else options.backend)
+    return summarise(verify(compiled, folder, tile, options.backend))

@@ -2,14 +2,10 @@
 //
 // Holds:   DEPTH beats in memory, and two more in the output registers.
 // Rate:    one beat a clock; latency 3.
-// Timing:  s_axis_tready and both outputs come from registers. The memory's read port is registered
-//          twice, so it maps to block RAM or URAM with its output register.
+// Timing:  s_axis_tready and both outputs come from registers. For a deep one, use swath_frame_buffer.
 module swath_fifo #(
     parameter int WIDTH = 8,
-    parameter int DEPTH = 16,  // at least 2
-    /* verilator lint_off UNUSEDPARAM */
-    parameter     STYLE = "distributed"  // or "block" or "ultra"
-    /* verilator lint_on UNUSEDPARAM */
+    parameter int DEPTH = 16  // at least 2
 ) (
     input  logic             clk,
     input  logic             rst,
@@ -24,11 +20,12 @@ module swath_fifo #(
     $error("swath_fifo: DEPTH must be at least 2");
   end
 
-  localparam int COUNT_BITS = $clog2(DEPTH + 1);
-
-  (* ram_style = STYLE *) logic [WIDTH-1:0] memory[DEPTH];
+  logic [WIDTH-1:0] memory[DEPTH];
   logic [$clog2(DEPTH)-1:0] write_address, read_address;
-  logic [COUNT_BITS-1:0] count;
+  /* verilator lint_off UNUSEDSIGNAL */
+  logic [$clog2(DEPTH+1)-1:0] count;  // these three are for the proof
+  logic write_wraps, read_wraps;
+  /* verilator lint_on UNUSEDSIGNAL */
   logic [WIDTH-1:0] fetched;
   logic stored, fetched_valid;
 
@@ -36,34 +33,33 @@ module swath_fifo #(
   wire output_free = !m_axis_tvalid || m_axis_tready;
   wire fetch = stored && (!fetched_valid || output_free);
 
-  swath_counter #(.LIMIT(DEPTH)) u_write (.clk, .rst, .step(push), .value(write_address), .last());
-  swath_counter #(.LIMIT(DEPTH)) u_read (.clk, .rst, .step(fetch), .value(read_address), .last());
+  swath_level #(.LIMIT(DEPTH)) u_level (.clk, .rst, .up(push), .down(fetch), .count, .any(stored), .room(s_axis_tready));
+  swath_counter #(.LIMIT(DEPTH)) u_write (.clk, .rst, .step(push), .value(write_address), .last(write_wraps));
+  swath_counter #(.LIMIT(DEPTH)) u_read (.clk, .rst, .step(fetch), .value(read_address), .last(read_wraps));
 
   always_ff @(posedge clk) begin
     if (push) memory[write_address] <= s_axis_tdata;
     if (fetch) fetched <= memory[read_address];
-    if (output_free) m_axis_tdata <= fetched;
-  end
-
-  always_ff @(posedge clk) begin
-    if (push && !fetch) begin
-      count <= count + 1'b1;
-      stored <= 1'b1;
-      s_axis_tready <= count != COUNT_BITS'(DEPTH - 1);
-    end else if (fetch && !push) begin
-      count <= count - 1'b1;
-      stored <= count != COUNT_BITS'(1);
-      s_axis_tready <= 1'b1;
-    end
     fetched_valid <= fetch || (fetched_valid && !output_free);
-    if (output_free) m_axis_tvalid <= fetched_valid;
-
-    if (rst) begin
-      count <= '0;
-      stored <= 1'b0;
-      s_axis_tready <= 1'b1;
-      fetched_valid <= 1'b0;
-      m_axis_tvalid <= 1'b0;
-    end
+    if (output_free) {m_axis_tvalid, m_axis_tdata} <= {fetched_valid, fetched};
+    if (rst) {fetched_valid, m_axis_tvalid} <= '0;
   end
+
+`ifdef FORMAL
+  wire [7:0] ahead = 8'(m_axis_tvalid) + 8'(fetched_valid);
+  logic [7:0] place;
+  logic [WIDTH-1:0] followed;
+  logic started, following;
+
+  swath_queue_properties #(.WIDTH(WIDTH)) u_properties (.held(ahead + 8'(count)), .*);
+
+  always_comb
+    if (started) begin
+      assert (count <= DEPTH && stored == (count != 0) && s_axis_tready == (count != DEPTH));
+      assert (read_address < DEPTH && write_address == (read_address + count) % DEPTH);
+      assert (read_wraps == (read_address == DEPTH - 1) && write_wraps == (write_address == DEPTH - 1));
+      if (following && place >= ahead) assert (memory[(read_address+place-ahead)%DEPTH] == followed);
+      else if (following && place + 1 == ahead && fetched_valid) assert (fetched == followed);
+    end
+`endif
 endmodule

@@ -17,25 +17,11 @@ module swath_outlet #(
     output logic             m_axis_tvalid,
     input  logic             m_axis_tready
 );
-  localparam int FREE_BITS = $clog2(SLOTS + 1);
-
-  logic [FREE_BITS-1:0] free;
   logic push;
 
-  wire pop = m_axis_tvalid && m_axis_tready;
-
-  always_ff @(posedge clk) begin
-    if (rst) begin
-      free <= FREE_BITS'(SLOTS);
-      room <= 1'b1;
-    end else if (reserve && !pop) begin
-      free <= free - 1'b1;
-      room <= free != FREE_BITS'(1);
-    end else if (pop && !reserve) begin
-      free <= free + 1'b1;
-      room <= 1'b1;
-    end
-  end
+  swath_level #(.LIMIT(SLOTS)) u_slots (
+      .clk, .rst, .up(reserve), .down(m_axis_tvalid && m_axis_tready), .count(), .any(), .room
+  );
 
   swath_delay #(.CLOCKS(LATENCY)) u_push (.clk, .rst, .now(reserve), .later(push));
 

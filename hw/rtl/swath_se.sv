@@ -82,7 +82,7 @@ module swath_se #(
       .clk, .rst, .s_axis_tdata, .s_axis_tvalid(s_axis_tvalid && summer_ready), .s_axis_tready(buffer_ready),
       .m_axis_tdata(store_tdata), .m_axis_tvalid(store_tvalid), .m_axis_tready(store_tready)
   );
-  swath_fifo #(.WIDTH(BUFFER_LANES * BITS), .DEPTH(BUFFER_WORDS), .STYLE(BUFFER_STYLE)) u_frame (
+  swath_frame_buffer #(.WIDTH(BUFFER_LANES * BITS), .DEPTH(BUFFER_WORDS), .STYLE(BUFFER_STYLE)) u_frame (
       .clk, .rst, .s_axis_tdata(store_tdata), .s_axis_tvalid(store_tvalid), .s_axis_tready(store_tready),
       .m_axis_tdata(fetch_tdata), .m_axis_tvalid(fetch_tvalid), .m_axis_tready(fetch_tready)
   );

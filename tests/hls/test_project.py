@@ -55,5 +55,7 @@ def test_the_stem_gets_short_fifos_and_reuse_factors_that_hls4ml_keeps(tmp_path,
     assert re.findall(r"_mult :.*?reuse_factor = (\d+)", parameters, re.DOTALL) == ["1", "4"]
     depths = [int(depth) for depth in re.findall(r"HLS STREAM .* depth=(\d+)", top)]
     assert len(depths) == top.count("hls::stream<layer") == 6
+    assert "axis port=pixels,features" in top
+    assert "RESET variable=pY" in (tmp_path / "firmware/nnet_utils/nnet_conv_stream.h").read_text()
     assert max(depths) <= 640
     assert f'set part "{PART}"' in (tmp_path / "project.tcl").read_text()

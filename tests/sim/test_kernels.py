@@ -1,6 +1,5 @@
 """A cocotb bench for each streaming kernel, against plain NumPy, on the inputs most likely to break it."""
 
-import shutil
 from itertools import product
 
 import numpy as np
@@ -10,26 +9,7 @@ from swath.graph import arithmetic as arith
 from swath.graph.nodes import Dense, ScaledTable, SqueezeExcite, Thresholds
 from swath.graph.stream import to_words
 from swath.hw import memories
-from swath.hw.core import KERNELS, write_memories
-from swath.sim.cocotb_run import run_stream_bench
 from tests.chains import activate, dense, execute, round_half_even, windows
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(7)
-
-
-@pytest.fixture
-def bench(tmp_path):
-    def run(kernel, parameters, inputs, expected, prefix="", files=None):
-        shutil.copytree(KERNELS, tmp_path, dirs_exist_ok=True)
-        write_memories(files or {}, prefix, tmp_path)
-        run_stream_bench(
-            tmp_path, f"swath_{kernel}", parameters=parameters, inputs=inputs, expected=expected, seed=1
-        )
-
-    return run
 
 
 def paired(values, lanes):
@@ -42,6 +22,21 @@ def test_fifo(bench, rng):
     bench("fifo", {"WIDTH": 9, "DEPTH": 5}, beats, beats)
 
 
+def test_skid(bench, rng):
+    beats = rng.integers(0, 256, 600).tolist()
+    bench("skid", {}, beats, beats)
+
+
+def test_frame_buffer(bench, rng):
+    beats = rng.integers(0, 256, 600).tolist()
+    bench("frame_buffer", {"DEPTH": 11}, beats, beats)
+
+
+def test_channel_sum(bench, rng):
+    frames = np.concatenate([rng.integers(0, 16, (12, 16, 4)), np.full((2, 16, 4), 15)])
+    bench("channel_sum", {}, to_words(frames.reshape(-1, 2), 4), frames.sum(axis=1).flatten().tolist())
+
+
 def test_resize(bench, rng):
     codes = rng.integers(0, 8, 600)
     bench(
@@ -52,7 +47,16 @@ def test_resize(bench, rng):
     )
 
 
-@pytest.mark.parametrize(("height", "width", "kernel", "stride"), [(5, 7, 3, 2), (1, 3, 3, 1), (4, 6, 1, 2)])
+@pytest.mark.parametrize(
+    ("height", "width", "kernel", "stride"),
+    [
+        (5, 7, 3, 2),
+        *(
+            pytest.param(*shape, marks=pytest.mark.regression)
+            for shape in [(1, 3, 3, 1), (4, 6, 1, 2), (6, 8, 3, 2), (2, 1, 3, 2), (5, 4, 3, 1), (3, 5, 1, 1)]
+        ),
+    ],
+)
 def test_window(bench, rng, height, width, kernel, stride):
     frames = rng.integers(0, 16, (5, height, width, 6))
     beats = []

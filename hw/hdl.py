@@ -1,0 +1,45 @@
+"""Finding and filling HDL sources."""
+
+import re
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..graph.errors import SwathError
+
+KERNELS = Path(__file__).parent / "rtl"
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+def render(templates: Path, name: str, **values: object) -> str:
+    """Fills an HDL template. Only numbers and the graph's checked names may go in."""
+    environment = Environment(
+        loader=FileSystemLoader(templates),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return environment.get_template(name).render(values)
+
+
+def sources(folder: Path, top: str) -> dict[str, bytes]:
+    """The files of `top` and of every Swath module below it, each after those it needs.
+
+    Only these go into a cache's key, so a change to one kernel rebuilds only what uses it.
+    """
+    files = {path.stem: path for pattern in ("swath_*.sv", "swath_*.v") for path in folder.glob(pattern)}
+    if top not in files:
+        raise SwathError(f"{folder} has no {top}.sv")
+    found: dict[str, bytes] = {}
+
+    def visit(name: str, above: set[str]) -> None:
+        text = files[name].read_bytes()
+        used = {word.decode() for word in re.findall(rb"\bswath_\w+", re.sub(rb"//.*", b"", text))}
+        for other in sorted(used & files.keys() - above):
+            if files[other].name not in found:
+                visit(other, above | {other})
+        found[files[name].name] = text
+
+    visit(top, {top})
+    return found

@@ -1,0 +1,32 @@
+"""The RTL's and the manual's views of the registers. `python -m swath.hw.register_views` rewrites them."""
+
+from pathlib import Path
+
+from ..graph import registers
+from ..graph.registers import REGISTERS, Access, Field, Register
+from .hdl import TEMPLATES, render
+
+
+def design_given() -> list[tuple[Register, Field]]:
+    """The settings whose reset values are parameters of the register file."""
+    settings = (register for register in REGISTERS.values() if register.access is Access.SETTING)
+    return [(register, field) for register in settings for field in register.fields if field.reset is None]
+
+
+def views() -> dict[str, str]:
+    """Each view's text, by its path in a checkout."""
+    masks = {
+        name: register.encode(**{field.name: (1 << field.bits) - 1 for field in register.fields})
+        for name, register in REGISTERS.items()
+    }
+    return {
+        path: render(
+            TEMPLATES, f"{Path(path).name}.jinja", registers=registers, given=design_given(), masks=masks
+        )
+        for path in ("hw/rtl/swath_pkg.sv", "hw/rtl/swath_registers.sv", "docs/registers.md")
+    }
+
+
+if __name__ == "__main__":
+    for name, text in views().items():
+        Path(name).write_text(text, encoding="utf-8")

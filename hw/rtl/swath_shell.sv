@@ -1,0 +1,187 @@
+// Everything around the network, the same for both cores: sources, preprocessing, packing and registers.
+// docs/shell.md has the contract, and docs/registers.md the map.
+//
+// Core:    takes HEIGHT x WIDTH pixels of 24 bits and gives OUT_PIXELS of OUT_BITS, in order, for each tile.
+module swath_shell #(
+    parameter int          HEIGHT              = 4,
+    parameter int          WIDTH               = 6,
+    parameter int          OUT_PIXELS          = 24,
+    parameter int          OUT_BITS            = 24,
+    parameter int          CAMERA_BANDS        = 3,
+    parameter int          CAMERA_BITS         = 8,
+    parameter int          CAMERA_ADDRESS_BITS = 11,  // the camera's queue holds 2**this pixels
+    parameter int          LAYER_CRCS          = 0,
+    parameter logic [31:0] ID_STRUCTURE        = 0,
+    parameter logic [31:0] ID_WEIGHTS          = 0,
+    // Derived: leave as they are.
+    parameter int          CAMERA_PORT_BITS    = (CAMERA_BANDS * CAMERA_BITS + 7) / 8 * 8,
+    parameter int          CRC_BITS            = 32 * (LAYER_CRCS > 0 ? LAYER_CRCS : 1)
+) (
+    input  logic                               clk,
+    input  logic                               resetn,
+    output logic                               irq,
+
+    input  logic [swath_pkg::ADDRESS_BITS-1:0] s_axil_awaddr, s_axil_araddr,
+    input  logic [                       31:0] s_axil_wdata,
+    input  logic [                        3:0] s_axil_wstrb,
+    input  logic                               s_axil_awvalid, s_axil_wvalid, s_axil_bready, s_axil_arvalid, s_axil_rready,
+    output logic                               s_axil_awready, s_axil_wready, s_axil_bvalid, s_axil_arready, s_axil_rvalid,
+    output logic [                        1:0] s_axil_bresp, s_axil_rresp,
+    output logic [                       31:0] s_axil_rdata,
+
+    input  logic [                      127:0] s_axis_tdata,
+    input  logic [                       15:0] s_axis_tkeep,
+    input  logic                               s_axis_tlast, s_axis_tvalid,
+    output logic                               s_axis_tready,
+
+    input  logic                               camera_clk,
+    input  logic [       CAMERA_PORT_BITS-1:0] s_camera_tdata,
+    input  logic                               s_camera_tuser, s_camera_tlast, s_camera_tvalid,
+    output logic                               s_camera_tready,
+
+    output logic [                      127:0] m_axis_tdata,
+    output logic [                       15:0] m_axis_tkeep,
+    output logic                               m_axis_tlast, m_axis_tvalid,
+    input  logic                               m_axis_tready,
+
+    output logic                               core_rst,
+    output logic [                       23:0] m_pixel_tdata,
+    output logic                               m_pixel_tvalid,
+    input  logic                               m_pixel_tready,
+    input  logic [               OUT_BITS-1:0] s_feature_tdata,
+    input  logic                               s_feature_tvalid,
+    output logic                               s_feature_tready,
+    input  logic [               CRC_BITS-1:0] layer_crcs
+);
+  localparam int FLAG_BITS = swath_pkg::FLAG_BITS;
+  localparam int MAX_IN_FLIGHT = 4;
+  localparam int RESET_CLOCKS = 32;  // AMD's IP asks for at least 16
+  localparam int BLOCKED_CLOCKS = 1023;
+  // Full range to 8 bits, from the first three bands or from the first as grey.
+  localparam int UNIT_GAIN = 2 ** (26 - CAMERA_BITS);
+  localparam int COLOUR = CAMERA_BANDS >= 3 ? 1 : 0;
+
+  assign s_camera_tready = 1'b1;
+  assign m_axis_tkeep = '1;
+
+  // ---- Resets: `bus_rst` for the registers, and `rst`, which a soft reset also raises, for the pipeline ----
+
+  logic bus_rst, rst, reset_over, command_soft_reset;
+
+  swath_counter #(.LIMIT(RESET_CLOCKS)) u_reset (
+      .clk, .rst(bus_rst || command_soft_reset), .step(rst), .value(), .last(reset_over)
+  );
+
+  always_ff @(posedge clk) begin
+    bus_rst <= !resetn;
+    rst <= !resetn || bus_rst || command_soft_reset || (rst && !reset_over);
+  end
+
+  assign core_rst = rst;
+
+  // ---- Registers ----
+
+  logic [swath_pkg::ADDRESS_BITS-1:0] write_address, read_address;
+  logic [31:0] write_data, write_mask, register_data, crc_data, read_data, events, timeout, linger;
+  logic [23:0] gain_red, gain_green, gain_blue;
+  logic [15:0] offset_red, offset_green, offset_blue, dma_size_width, dma_size_height, dropped;
+  logic [15:0] camera_size_width, camera_size_height, crop_left, crop_top, crop_size_width, crop_size_height;
+  logic [8:0] interrupts;
+  logic [7:0] pad;
+  logic [2:0] in_flight;
+  logic [1:0] source, dma_format_last_band, select_red, select_green, select_blue, select_binning;
+  logic [FLAG_BITS-1:0] flags, faults;
+  logic write, dma_format_wide, select_tone, command_apply, applying, latch, discarding;
+  logic idle, started, ended, began, finished, input_wait, input_stall, output_stall;
+
+  swath_axil #(.ADDRESS_BITS(swath_pkg::ADDRESS_BITS), .READ_CLOCKS(2)) u_bus (.rst(bus_rst), .*);
+
+  swath_registers #(
+      .DMA_SIZE_WIDTH(WIDTH), .DMA_SIZE_HEIGHT(HEIGHT),
+      .DMA_FORMAT_LAST_BAND(CAMERA_BANDS - 1), .DMA_FORMAT_WIDE(CAMERA_BITS > 8 ? 1 : 0),
+      .CAMERA_SIZE_WIDTH(WIDTH), .CAMERA_SIZE_HEIGHT(HEIGHT), .CROP_SIZE_WIDTH(WIDTH), .CROP_SIZE_HEIGHT(HEIGHT),
+      .SELECT_RED(0), .SELECT_GREEN(COLOUR), .SELECT_BLUE(2 * COLOUR), .PAD(114),
+      .GAIN_RED(UNIT_GAIN), .GAIN_GREEN(UNIT_GAIN), .GAIN_BLUE(UNIT_GAIN)
+  ) u_registers (
+      .rst(bus_rst), .read_data(register_data), .command_clear_counters(),
+      .id_structure(ID_STRUCTURE), .id_weights(ID_WEIGHTS), .tile_width(16'(WIDTH)), .tile_height(16'(HEIGHT)),
+      .build_version(8'(swath_pkg::MAP_VERSION)), .build_layer_crcs(8'(LAYER_CRCS)),
+      .build_camera_bands(3'(CAMERA_BANDS)), .build_camera_bits(5'(CAMERA_BITS)),
+      .status_in_flight(in_flight), .status_resetting(rst), .status_applying(applying || latch),
+      .status_discarding(discarding),
+      .count_cycles(16'd1), .count_tiles_in(16'(began)), .count_input_waits(16'(input_wait)),
+      .count_input_stalls(16'(input_stall)), .count_output_stalls(16'(output_stall)),
+      .set_events_tile_done(finished), .count_tiles_out(16'(finished)),
+      .set_events_dropped(dropped != '0), .count_dropped(dropped),
+      .set_events_short(faults[swath_pkg::FLAG_SHORT]), .count_short_tiles(16'(faults[swath_pkg::FLAG_SHORT])),
+      .set_events_long(faults[swath_pkg::FLAG_LONG]), .count_long_tiles(16'(faults[swath_pkg::FLAG_LONG])),
+      .set_events_broken(faults[swath_pkg::FLAG_BROKEN]), .count_broken_tiles(16'(faults[swath_pkg::FLAG_BROKEN])),
+      .set_events_overflow(faults[swath_pkg::FLAG_OVERFLOW]),
+      .count_overflow_tiles(16'(faults[swath_pkg::FLAG_OVERFLOW])),
+      .set_events_timeout(faults[swath_pkg::FLAG_TIMEOUT]), .count_timeout_tiles(16'(faults[swath_pkg::FLAG_TIMEOUT])),
+      .set_events_oversize(faults[swath_pkg::FLAG_OVERSIZE]),
+      .count_oversize_tiles(16'(faults[swath_pkg::FLAG_OVERSIZE])),
+      .*
+  );
+
+  always_ff @(posedge clk) begin
+    crc_data <= '0;
+    for (int layer = 0; layer < LAYER_CRCS; layer++)
+      if (int'(read_address) == swath_pkg::LAYER_CRCS + 4 * layer) crc_data <= layer_crcs[32*layer+:32];
+    read_data <= register_data | crc_data;
+    irq <= (events & 32'(interrupts)) != '0;
+
+    began <= started;
+    faults <= ended ? flags : '0;
+    finished <= m_axis_tvalid && m_axis_tready && m_axis_tlast;
+    input_wait <= !idle && m_pixel_tready && !m_pixel_tvalid;
+    input_stall <= m_pixel_tvalid && !m_pixel_tready;
+    output_stall <= m_axis_tvalid && !m_axis_tready;
+    if (rst) {began, faults, finished, input_wait, input_stall, output_stall} <= '0;
+  end
+
+  // ---- Admission: no tile starts while the settings change, or while too many are under way ----
+
+  logic may_start, tag_room, output_blocked, camera_may_start;
+
+  swath_level #(.LIMIT(MAX_IN_FLIGHT)) u_in_flight (
+      .clk, .rst, .up(began), .down(finished), .count(in_flight), .any(), .room(tag_room)
+  );
+  // With no receive transfer armed, a camera's tile would only overflow.
+  swath_timer #(.BITS(10)) u_blocked (.clk, .waiting(output_stall), .cycles(10'(BLOCKED_CLOCKS)), .expired(output_blocked));
+
+  always_ff @(posedge clk) begin
+    latch <= applying && idle && !latch && !may_start;
+    applying <= command_apply || (applying && !latch);
+    may_start <= !command_apply && !applying && !latch && tag_room && !rst;
+    camera_may_start <= !output_blocked;
+    if (bus_rst) {applying, latch} <= 2'b10;
+  end
+
+  swath_front_end #(
+      .HEIGHT(HEIGHT), .WIDTH(WIDTH), .CAMERA_BANDS(CAMERA_BANDS), .CAMERA_BITS(CAMERA_BITS),
+      .CAMERA_ADDRESS_BITS(CAMERA_ADDRESS_BITS)
+  ) u_front_end (
+      .table_rst(bus_rst), .table_write(write && int'(write_address) >= swath_pkg::TONE_TABLE && write_mask[0]),
+      .table_index(write_address[11:2]), .table_entry(write_data[7:0]), .*
+  );
+
+  // ---- Output ----
+
+  logic [31:0] tile_number, tag_number;
+  logic [FLAG_BITS-1:0] tag_flags;
+  logic tag_valid, tag_ready;
+
+  // A soft reset keeps the count, so that a stale buffer can never pass for a new tile.
+  always_ff @(posedge clk) tile_number <= bus_rst ? '0 : tile_number + 32'(ended);
+
+  swath_fifo #(.WIDTH(32 + FLAG_BITS), .DEPTH(MAX_IN_FLIGHT)) u_tags (
+      .clk, .rst, .s_axis_tdata({flags, tile_number}), .s_axis_tvalid(ended), .s_axis_tready(),
+      .m_axis_tdata({tag_flags, tag_number}), .m_axis_tvalid(tag_valid), .m_axis_tready(tag_ready)
+  );
+  swath_packer #(.PIXELS(OUT_PIXELS), .PIXEL_BITS(OUT_BITS)) u_packer (
+      .clk, .rst, .s_tag_tdata({ID_WEIGHTS, 32'(tag_flags), tag_number}), .s_tag_tvalid(tag_valid),
+      .s_tag_tready(tag_ready), .s_axis_tdata(s_feature_tdata), .s_axis_tvalid(s_feature_tvalid),
+      .s_axis_tready(s_feature_tready), .m_axis_tdata, .m_axis_tlast, .m_axis_tvalid, .m_axis_tready
+  );
+endmodule

@@ -1,0 +1,100 @@
+"""Generating the top module: the shell around either core."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ..graph.errors import SwathError
+from ..graph.graph import Graph
+from ..graph.registers import ADDRESS_BITS, MAX_LAYER_CRCS
+from ..graph.settings import Sensor
+from ..graph.stream import Stream
+from .core import write_core
+from .folding import Folding
+from .hdl import KERNELS, TEMPLATES, render
+
+TOP = "swath_top"
+
+Core = Literal["hls4ml", "rtl"]
+
+
+class Port(NamedTuple):
+    direction: Literal["input", "output"]
+    name: str
+    bits: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fabric:
+    """Everything that decides the hardware."""
+
+    graph: Graph
+    foldings: dict[str, Folding]
+    sensor: Sensor
+    design_id: str
+    camera_queue_bits: int = 11  # the queue holds 2**this pixels
+
+    def __post_init__(self) -> None:
+        if (self.graph.input.channels, self.graph.input.bits) != (3, 8):
+            raise SwathError(f"the shell gives three 8-bit channels, and the graph takes {self.graph.input}")
+        if len(self.graph.nodes) > MAX_LAYER_CRCS:
+            raise SwathError(
+                f"the shell has registers for {MAX_LAYER_CRCS} layers, not {len(self.graph.nodes)}"
+            )
+
+    @property
+    def output(self) -> Stream:
+        return self.graph.chain()[-1][2]
+
+    @property
+    def id_halves(self) -> list[int]:
+        return [int(half, 16) for half in self.design_id.split("-")]
+
+    def ports(self) -> list[Port]:
+        """The top module's, grouped by interface."""
+        ins = {"clk": 1, "resetn": 1, "camera_clk": 1}
+        ins |= _bus(
+            "s_axil", "awvalid wvalid bready arvalid rready", awaddr=ADDRESS_BITS, araddr=ADDRESS_BITS
+        )
+        ins |= _bus("s_axil", "", wdata=32, wstrb=4) | _bus("m_axis", "tready")
+        ins |= _bus("s_axis", "tlast tvalid", tdata=128, tkeep=16)
+        ins |= _bus("s_camera", "tuser tlast tvalid", tdata=self.sensor.port_bits)
+        outs = {"irq": 1} | _bus("s_axis", "tready") | _bus("s_camera", "tready")
+        outs |= _bus("s_axil", "awready wready bvalid arready rvalid", bresp=2, rresp=2, rdata=32)
+        outs |= _bus("m_axis", "tlast tvalid", tdata=128, tkeep=16)
+        ports = [Port("input", *item) for item in ins.items()] + [
+            Port("output", *item) for item in outs.items()
+        ]
+        return sorted(ports, key=lambda port: port.name)
+
+    def layer_crcs(self, core: Core) -> int:
+        return len(self.graph.nodes) if core == "rtl" else 0
+
+
+def write_top(fabric: Fabric, core: Core, folder: Path) -> None:
+    """Writes a folder that stands alone; for the hls4ml core, but for the Verilog that Vitis HLS writes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for kernel in KERNELS.glob("*.sv"):
+        shutil.copyfile(kernel, folder / kernel.name)
+    if core == "rtl":
+        write_core(fabric.graph, fabric.foldings, folder)
+    output = fabric.output
+    shell = {
+        "HEIGHT": fabric.graph.input.height,
+        "WIDTH": fabric.graph.input.width,
+        "OUT_PIXELS": output.pixels,
+        "OUT_BITS": output.channels * output.bits,
+        "CAMERA_BANDS": fabric.sensor.bands,
+        "CAMERA_BITS": fabric.sensor.bits,
+        "CAMERA_ADDRESS_BITS": fabric.camera_queue_bits,
+        "LAYER_CRCS": fabric.layer_crcs(core),
+        **dict(zip(("ID_STRUCTURE", "ID_WEIGHTS"), fabric.id_halves, strict=True)),
+    }
+    values = {"core": core, "shell": shell, "output": output, "ports": fabric.ports()}
+    text = render(TEMPLATES, f"{TOP}.sv.jinja", design_id=fabric.design_id, **values)
+    (folder / f"{TOP}.sv").write_text(text, encoding="utf-8")
+
+
+def _bus(prefix: str, flags: str, **widths: int) -> dict[str, int]:
+    return {f"{prefix}_{name}": bits for name, bits in (dict.fromkeys(flags.split(), 1) | widths).items()}

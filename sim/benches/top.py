@@ -1,0 +1,171 @@
+"""The bench for the whole top. It plays the scenarios of sim/scenario.py, an action at a time."""
+
+import random
+from pathlib import Path
+from typing import Any
+
+import cocotb
+import numpy as np
+from cocotb.triggers import ClockCycles, RisingEdge, SimTimeoutError, Timer, with_timeout
+from cocotbext.axi import (
+    AxiLiteBus,
+    AxiLiteMaster,
+    AxiStreamBus,
+    AxiStreamFrame,
+    AxiStreamMonitor,
+    AxiStreamSink,
+    AxiStreamSource,
+)
+
+from ...graph.errors import SwathError
+from ...graph.packet import BEAT_BYTES, read_packet
+from ...graph.registers import Flag
+from ...graph.stream import Stream, unpack
+from ..compare import compare
+from .common import PERIOD_PS, pauses, read_job, start_clock
+
+JOB = read_job()
+BUS_CYCLES = 1000  # for a register access, or for a polled register to change
+
+
+class Player:
+    def __init__(self, dut: Any, scenario: dict[str, Any]) -> None:
+        self.dut, self.rng = dut, random.Random(f"{JOB['seed']} {scenario['name']}")
+        self.arrays = np.load(Path("arrays.npz"))
+        self.streams = {name: Stream(**layer["stream"]) for name, layer in JOB["layers"].items()}
+        self.camera_clock = start_clock(dut.camera_clk, scenario["camera_ps"])
+        start_clock(dut.clk)
+
+    async def power_up(self) -> None:
+        dut = self.dut
+        for name in ("resetn", "s_camera_tvalid", "s_axis_tvalid", "s_axil_awvalid", "s_axil_arvalid"):
+            getattr(dut, name).value = 0
+        await ClockCycles(dut.clk, 16)
+        self.bus = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), dut.clk)
+        for channel in (self.bus.write_if.w_channel, self.bus.write_if.b_channel, self.bus.read_if.r_channel):
+            channel.set_pause_generator(iter([self.rng.random() < 0.3 for _ in range(500)] + [False]))
+        self.dma = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk)
+        self.sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk)
+        self.monitors = {
+            name: AxiStreamMonitor(_bus_at(dut, layer["wire"]), dut.clk, byte_lanes=1)
+            for name, layer in JOB["layers"].items()
+            if layer["wire"]
+        }
+        dut.resetn.value = 1
+        await ClockCycles(dut.clk, 48)
+
+    async def write(self, address: int, word: int, size: int) -> None:
+        await _within(BUS_CYCLES, self.bus.write(address, word.to_bytes(size, "little")), "a register write")
+
+    async def read(self, address: int) -> int:
+        return int(await _within(BUS_CYCLES, self.bus.read_dword(address), "a register read"))
+
+    async def expect_register(
+        self, name: str, address: int, mask: int, low: int, high: int, polls: int
+    ) -> None:
+        for _ in range(polls):
+            if low <= (got := await self.read(address) & mask) <= high:
+                return
+        raise AssertionError(f"{name} is {got:#x}, not {low:#x}" + (f" to {high:#x}" if high > low else ""))
+
+    async def expect_interrupt(self, level: bool) -> None:
+        await ClockCycles(self.dut.clk, 4)
+        assert bool(self.dut.irq.value) == level, f"irq is not {int(level)}"
+
+    async def set_pauses(self, side: str, share: float) -> None:
+        stream = self.dma if side == "source" else self.sink
+        stream.set_pause_generator(pauses(self.rng, share) if 0 < share < 1 else None)
+        stream.pause = share == 1
+
+    async def send(self, array: str) -> None:
+        data = self.arrays[array].tobytes()
+        # What lies past TKEEP is not zero on a real bus.
+        spare = -len(data) % BEAT_BYTES
+        await self.dma.send(AxiStreamFrame(data + b"\xa5" * spare, tkeep=[1] * len(data) + [0] * spare))
+
+    async def film(self, array: str, idle: float) -> None:
+        """Drives the camera port by hand: a camera has no TREADY, and these frames may break every rule."""
+        dut = self.dut
+        for data, starts_frame, ends_line in self.arrays[array].tolist():
+            await RisingEdge(dut.camera_clk)
+            while self.rng.random() < idle:
+                dut.s_camera_tvalid.value = 0
+                await RisingEdge(dut.camera_clk)
+            dut.s_camera_tdata.value, dut.s_camera_tvalid.value = data, 1
+            dut.s_camera_tuser.value, dut.s_camera_tlast.value = starts_frame, ends_line
+        await RisingEdge(dut.camera_clk)
+        dut.s_camera_tvalid.value = 0
+
+    async def stop_camera_clock(self) -> None:
+        self.camera_clock.stop()
+
+    async def wait(self, cycles: int) -> None:
+        await Timer(cycles * PERIOD_PS, "ps")
+
+    async def reset_dma(self) -> None:
+        """As the driver resets the AXI DMA beside a soft reset."""
+        for stream in (self.dma, self.sink):
+            stream.assert_reset()
+        for stream in (self.dma, self.sink, *self.monitors.values()):
+            stream.clear()
+
+    async def expect_packet(self, arrays: dict[str, str], number: int | None, flags: int) -> None:
+        """With no `arrays`, only the packet's form and flags are known."""
+        frame = await _within(JOB["tile_cycles"], self.sink.recv(), f"tile {number}'s packet")
+        *_, last = self.streams
+        try:
+            packet = read_packet(bytes(frame.tdata), self.streams[last])
+        except SwathError as error:
+            raise AssertionError(str(error)) from None
+        assert packet.flags == flags, f"tile {number} is flagged {packet.flags!r}, not {Flag(flags)!r}"
+        assert number in (None, packet.tile_number), f"tile {number} came out as {packet.tile_number}"
+        assert packet.weights_id == JOB["weights_id"], "the trailer has another design's id"
+
+        seen = {name: self._watched_frame(name) for name in self.monitors} | {last: packet.features[None]}
+        expected = {name: self.arrays[array][None] for name, array in arrays.items() if name in seen}
+        for check in compare("rtl", expected, seen):
+            where = (check.first_mismatch or "").removeprefix("tile 0, ")
+            assert not check.mismatches, f"{check.layer} of tile {packet.tile_number} differs at {where}"
+
+    async def expect_total(self, addresses: list[int], total: int) -> None:
+        got = [await self.read(address) for address in addresses]
+        assert sum(got) == total, f"the counters at {addresses} are {got}, which don't add up to {total}"
+
+    async def expect_silence(self, cycles: int) -> None:
+        await self.wait(cycles)
+        assert self.sink.empty() and not self.sink.active, "a packet came that should not have"
+
+    def _watched_frame(self, name: str) -> np.ndarray[Any, Any]:
+        stream, monitor = self.streams[name], self.monitors[name]
+        lanes = monitor.width // stream.bits
+        assert monitor.count() >= stream.values // lanes, f"{name} gave less than a frame"
+        size = -(-monitor.width // 8)
+        beats = b"".join(
+            monitor.recv_nowait().tdata[0].to_bytes(size, "little") for _ in range(stream.values // lanes)
+        )
+        return unpack(np.frombuffer(beats, np.uint8).reshape(-1, size), stream.bits, lanes).reshape(
+            1, *stream.shape
+        )
+
+
+def _bus_at(dut: Any, wire: str) -> Any:
+    *instances, prefix = wire.split(".")
+    for instance in instances:
+        dut = getattr(dut, instance)
+    return AxiStreamBus.from_prefix(dut, prefix, case_insensitive=False)
+
+
+async def _within(cycles: int, awaited: Any, what: str) -> Any:
+    try:
+        return await with_timeout(awaited, cycles * PERIOD_PS, "ps")
+    except SimTimeoutError:
+        raise AssertionError(f"hung: waited {cycles:,} cycles for {what}") from None
+
+
+@cocotb.test()
+@cocotb.parametrize(scenario=[cocotb.Param(scenario, scenario["name"]) for scenario in JOB["scenarios"]])
+async def top(dut: Any, scenario: dict[str, Any]) -> None:
+    player = Player(dut, scenario)
+    await player.power_up()
+    for action, *arguments in scenario["actions"]:
+        await getattr(player, action)(*arguments)

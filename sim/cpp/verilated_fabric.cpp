@@ -1,0 +1,121 @@
+// Clocks swath_probe from C++, for sim/verilated.py. Tap 0 is the DMA's input and the last is its output.
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+
+#include "Vtop.h"
+#include "verilated.h"
+
+// Mirrored by _Tap in verilated.py.
+struct Tap {
+    uint8_t *data;  // the input's beats; elsewhere, room for the beats seen
+    uint64_t beat_bytes;
+    uint64_t frame_beats;
+    uint64_t *frame_ends;  // the cycle of each frame's last beat
+    uint64_t beats;
+    uint64_t stalls;  // cycles with valid and no ready
+    uint64_t last_beat_cycle;
+};
+
+struct Fabric {
+    VerilatedContext context;
+    std::unique_ptr<Vtop> top;
+
+    void settle() {
+        top->clk = 0;
+        top->eval();
+    }
+    void edge() {
+        top->clk = 1;
+        top->eval();
+    }
+    // Clocks up to and through an edge on which `flag` is high.
+    bool clock_until(const CData &flag) {
+        for (int cycle = 0; cycle < 1000; cycle++) {
+            settle();
+            const bool seen = flag;
+            edge();
+            if (seen) return true;
+        }
+        return false;
+    }
+};
+
+// Loads the memory files from the working folder, and resets.
+extern "C" Fabric *swath_open(int seed) {
+    auto *fabric = new Fabric;
+    // Random power-up values, so that a missing reset shows as a mismatch.
+    fabric->context.randReset(2);
+    fabric->context.randSeed(seed);
+    fabric->context.threads(1);
+    fabric->top = std::make_unique<Vtop>(&fabric->context);
+    auto &top = *fabric->top;
+    top.s_axis_tvalid = top.writing = top.reading = 0;
+    for (int cycle = 0; cycle < 80; cycle++) {
+        top.resetn = cycle >= 16;
+        fabric->settle();
+        fabric->edge();
+    }
+    return fabric;
+}
+
+// Both return -1 if the bus does not answer.
+extern "C" int64_t swath_write(Fabric *fabric, uint32_t address, uint32_t word) {
+    auto &top = *fabric->top;
+    top.address = address;
+    top.s_axil_wdata = word;
+    top.writing = 1;
+    const bool taken = fabric->clock_until(top.s_axil_wready);
+    top.writing = 0;
+    return taken ? 0 : -1;
+}
+
+extern "C" int64_t swath_read(Fabric *fabric, uint32_t address) {
+    auto &top = *fabric->top;
+    top.address = address;
+    top.reading = 1;
+    const bool taken = fabric->clock_until(top.s_axil_arready);
+    top.reading = 0;
+    return taken && fabric->clock_until(top.s_axil_rvalid) ? int64_t{top.s_axil_rdata} : -1;
+}
+
+// Runs from `cycle` up to `until`, or until `frames` have come out, and returns the cycle reached.
+extern "C" uint64_t swath_run(Fabric *fabric, Tap *taps, uint64_t tap_count, uint64_t slot_bytes, uint64_t frames,
+                              uint64_t last_keep, uint64_t cycle, uint64_t until) {
+    auto &top = *fabric->top;
+    Tap &input = taps[0], &output = taps[tap_count - 1];
+    const auto *handshakes = reinterpret_cast<const uint8_t *>(&top.tap_handshake);
+    const auto *data = reinterpret_cast<const uint8_t *>(&top.tap_data);
+
+    while (cycle < until && output.beats < frames * output.frame_beats) {
+        top.s_axis_tvalid = input.beats < frames * input.frame_beats;
+        if (top.s_axis_tvalid) {
+            std::memcpy(top.s_axis_tdata.data(), input.data + input.beats * input.beat_bytes, input.beat_bytes);
+            top.s_axis_tlast = (input.beats + 1) % input.frame_beats == 0;
+            top.s_axis_tkeep = top.s_axis_tlast ? last_keep : 0xFFFF;
+        }
+        fabric->settle();
+        cycle++;
+
+        for (uint64_t index = 0; index < tap_count; index++) {
+            Tap &tap = taps[index];
+            tap.stalls += handshakes[index] == 1;
+            if (handshakes[index] != 3) continue;
+            // Beats past the last frame are counted, so that they are reported, but not stored.
+            if (tap.beats < frames * tap.frame_beats) {
+                if (index) std::memcpy(tap.data + tap.beats * tap.beat_bytes, data + index * slot_bytes, tap.beat_bytes);
+                tap.frame_ends[tap.beats / tap.frame_beats] = cycle;
+                tap.last_beat_cycle = cycle;
+            }
+            tap.beats++;
+        }
+        fabric->edge();
+    }
+    return cycle;
+}
+
+extern "C" void swath_close(Fabric *fabric) {
+    fabric->top->final();
+    delete fabric;
+}

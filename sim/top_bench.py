@@ -1,0 +1,73 @@
+"""The cocotb bench of the whole top, with either core."""
+
+import io
+import math
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from ..graph.errors import SwathError
+from ..graph.graph import INPUT
+from ..hw.cache import read_files
+from ..hw.core import check_memories
+from ..hw.hdl import sources
+from ..hw.hls_verilog import read_hls_verilog
+from ..hw.top import TOP, Core, Fabric
+from .cocotb_run import Bench, BenchOptions, run_bench
+from .scenario import Golden, Scenario
+from .scenarios import SCENARIOS
+
+# Enough to show a mismatch, a deadlock or state that survives a reset, in minutes at full size.
+FULL_SIZE_SCENARIOS = ("tiles_with_stalls", "reset_in_mid_frame")
+LARGE_PIXELS = 128 * 128
+
+
+def run_top_bench(
+    fabric: Fabric,
+    golden: Golden,
+    folder: Path,
+    scenarios: Iterable[str],
+    options: BenchOptions,
+    *,
+    hls_verilog: Path | None = None,
+    cycles: int = 0,
+) -> dict[str, int]:
+    """`folder` is from `write_top`. With `hls_verilog`, the folder that Vitis HLS wrote, the core is hls4ml's,
+    and `cycles` its estimate for a tile. Returns the tiles that each scenario held to the golden model."""
+    core: Core = "hls4ml" if hls_verilog else "rtl"
+    files, data = sources(folder, TOP), read_files(folder, "*.mem")
+    if hls_verilog:
+        foreign = read_hls_verilog(hls_verilog, fabric.output)
+        files, data = files | foreign.hdl, data | foreign.memories
+    else:
+        check_memories(fabric.graph, fabric.foldings, folder)
+
+    written = [Scenario(name, fabric, core, golden, options.seed) for name in scenarios]
+    for scenario in written:
+        SCENARIOS[scenario.name](scenario)
+    arrays = io.BytesIO()
+    np.savez(arrays, allow_pickle=False, **{name: a for s in written for name, a in s.arrays.items()})
+
+    streams, large = fabric.graph.streams(), fabric.graph.input.pixels > LARGE_PIXELS
+    # Watching every beat from Python is slow, so a large design is judged by its packets alone.
+    wires = {} if large else {INPUT: "m_pixel"} | {n: f"u_core.{n}" for n in fabric.foldings if core == "rtl"}
+    slowest = max(
+        cycles, 16 * streams[INPUT].pixels, *(folding.cycles for folding in fabric.foldings.values())
+    )
+    job = {
+        "layers": {
+            name: {"stream": asdict(stream), "wire": wires.get(name)} for name, stream in streams.items()
+        },
+        "weights_id": fabric.id_halves[1],
+        "tile_cycles": math.ceil(slowest * (1 + len(streams) / 4)) + 10_000,
+        "scenarios": [{"name": s.name, "camera_ps": s.camera_ps, "actions": s.actions} for s in written],
+    }
+    data["arrays.npz"] = arrays.getvalue()
+    bench = Bench(
+        module="top", top=TOP, sources=files, data=data, job=job, large=large, foreign=core != "rtl"
+    )
+    if len(passed := run_bench(bench, options)) != len(written):
+        raise SwathError(f"the cocotb bench ran {len(passed)} of {len(written)} scenarios")
+    return {scenario.name: scenario.tiles_compared for scenario in written}
