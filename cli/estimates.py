@@ -32,7 +32,7 @@ def hls_misfit(compiled: "CompiledDesign") -> str | None:
     if in_logic > MULTIPLIER_LUT_SHARE * CAPACITY.lut:
         largest = max(layers, key=lambda name: layers[name].multipliers)
         return (
-            f"the hls4ml core needs {len(costs):,} multipliers ({layers[largest].multipliers:,} in {largest}), "
+            f"the hls4ml core needs {len(costs):,} multipliers (most in {largest}), "
             f"and those past the {CHIP}'s {CAPACITY.dsp:,} DSPs would take {in_logic:,} LUTs"
         )
     if (bits := sum(layer.fifo_bits for layer in layers.values())) > MEMORY_BITS:

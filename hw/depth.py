@@ -22,7 +22,7 @@ class Depth:
 
 
 def logic_depths(module: dict[str, Any]) -> dict[str, Depth]:
-    """`module` is a flat one from `write_json`. A path belongs to the file that declares its last register."""
+    """`module` is a flat one from `write_json`. A path belongs to the file of its last register."""
     drivers: dict[int, tuple[str, list[int]]] = {}
     ends: list[tuple[str, list[int]]] = []
     for cell in module["cells"].values():

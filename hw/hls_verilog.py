@@ -1,4 +1,4 @@
-"""The Verilog that Vitis HLS writes for the hls4ml core, held to the ports that the shell's adapter expects."""
+"""The Verilog that Vitis HLS writes, held to the ports that the shell's adapter expects."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Writing a scenario for benches/top.py: what to do to the fabric, and what the golden model says must follow."""
+"""Writing a scenario for benches/top.py: what to do to the fabric, and what must follow."""
 
 import zlib
 from collections.abc import Callable

@@ -34,8 +34,10 @@ def run_top_bench(
     hls_verilog: Path | None = None,
     cycles: int = 0,
 ) -> dict[str, int]:
-    """`folder` is from `write_top`. With `hls_verilog`, the folder that Vitis HLS wrote, the core is hls4ml's,
-    and `cycles` its estimate for a tile. Returns the tiles that each scenario held to the golden model."""
+    """Returns the tiles that each scenario held to the golden model. `folder` is from `write_top`.
+
+    With `hls_verilog`, the folder that Vitis HLS wrote, the core is hls4ml's, and `cycles` its estimate.
+    """
     core: Core = "hls4ml" if hls_verilog else "rtl"
     files, data = sources(folder, TOP), read_files(folder, "*.mem")
     if hls_verilog:
