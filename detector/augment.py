@@ -1,6 +1,7 @@
 """Training crops: mosaics of scaled, flipped and turned patches, and changes of colour."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_ZOOM = 1.6
 MAX_STRETCH = 1.12
 AROUND_OBJECT_SHARE = 0.8
 MIN_VISIBLE_SHARE = 0.35  # of a cut object's area, for its box to be kept
+MAX_HELD_PIXELS = 300_000_000  # at four bytes each
 
 Boxes = NDArray[np.float64]
 
@@ -39,6 +41,16 @@ class Crop(NamedTuple):
 class Crops(Dataset[Crop]):
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.samples = samples
+        self._held: dict[Path, Image.Image] = {}
+
+    def hold_images(self) -> None:
+        """Decoding is most of a crop's cost. Done here, once, it serves every forked loader process."""
+        room = MAX_HELD_PIXELS
+        for sample in self.samples:
+            image = read_image(sample.image)
+            if (room := room - image.width * image.height) < 0:
+                break
+            self._held[sample.image] = image
 
     def __getitem__(self, request: CropRequest) -> Crop:
         rng, side = np.random.default_rng(request.seed), request.side
@@ -48,7 +60,8 @@ class Crops(Dataset[Crop]):
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
             if right > left and bottom > top:
                 sample = self.samples[int(rng.integers(len(self.samples)))]
-                patch = _turned_patch(sample, right - left, bottom - top, rng)
+                image = self._held.get(sample.image) or read_image(sample.image)
+                patch = _turned_patch(image, sample, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
                 classes.append(patch.classes)
@@ -75,10 +88,12 @@ def vary_colour(pixels: Tensor) -> Tensor:
     return (x * (factor(0.35) * factor(0.06, 3))).round_().clamp_(0, 255).to(torch.uint8)
 
 
-def _turned_patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
+def _turned_patch(
+    image: Image.Image, sample: Sample, width: int, height: int, rng: np.random.Generator
+) -> Crop:
     """A patch in one of the square's eight orientations: seen from above, the ground has no upright."""
     transpose, mirror, flip = rng.random(3) < 0.5
-    pixels, boxes, classes = _patch(sample, *((height, width) if transpose else (width, height)), rng)
+    pixels, boxes, classes = _patch(image, sample, *((height, width) if transpose else (width, height)), rng)
     image = Image.fromarray(pixels)
     if transpose:
         image, boxes = image.transpose(Image.Transpose.TRANSPOSE), boxes[:, [1, 0, 3, 2]]
@@ -91,8 +106,7 @@ def _turned_patch(sample: Sample, width: int, height: int, rng: np.random.Genera
     return Crop(np.asarray(image), boxes, classes)
 
 
-def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
-    image = read_image(sample.image)
+def _patch(image: Image.Image, sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
     extent = np.array(image.size)
     boxes = np.clip(sample.boxes.astype(np.float64), 0, np.tile(extent, 2))
     zoom = MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)

@@ -39,6 +39,9 @@ class Head(nn.Module):
         )
         self.bin_distances = nn.Parameter(torch.arange(float(DISTANCE_BINS)), requires_grad=False)
 
+    def output_weights(self) -> set[nn.Parameter]:
+        return {branch.get_parameter("2.weight") for branch in (*self.box, *self.classify)}
+
     def forward(self, maps: Sequence[Tensor]) -> Prediction:
         distance_logits = _run_branches(self.box, maps).unflatten(-1, (4, DISTANCE_BINS))
         centres, strides = _cells(maps)

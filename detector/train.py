@@ -20,9 +20,9 @@ from .dataset import Split
 from .devices import has_bfloat16
 from .errors import DetectorError
 from .loss import detection_loss
+from .optimizers import create_optimizers
 from .yolov8 import YOLOv8n, normalise
 
-WEIGHT_DECAY = 0.05
 WARM_UP_SHARE = 0.03
 FINISH_SHARE = 0.1
 CHECKPOINT_SECONDS = 60
@@ -54,9 +54,11 @@ def train(
     """Trains `model` in place. `checkpoint` gets it and the steps taken, each minute and at the end."""
     torch.manual_seed(recipe.seed)
     torch.backends.cudnn.benchmark = True
+    # A scale with no objects has vanishing gradients, and a CPU multiplies denormals many times slower.
+    torch.set_flush_denormal(True)
     model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     result = copy.deepcopy(model) if recipe.average_weights else model
-    optimizer = _optimizer(model)
+    optimizers = create_optimizers(model, model.head.output_weights())
     progress, steps, started = 0.0, 0, time.monotonic()
     saved = started
 
@@ -72,9 +74,9 @@ def train(
     with tqdm(total=1.0, bar_format=layout, mininterval=interval, maxinterval=interval) as bar:
         for pixels, targets in _batches(data, requests(), device):
             steps += 1
-            for group in optimizer.param_groups:
-                group["lr"] = recipe.learning_rate * _schedule(progress)
-            loss = _step(model, optimizer, pixels, targets)
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = recipe.learning_rate * _schedule(progress)
+            loss = _step(model, optimizers, pixels, targets)
             if not math.isfinite(loss):
                 raise DetectorError(f"training diverged at step {steps}; try a lower --learning-rate")
             if result is not model:
@@ -98,8 +100,10 @@ def _batches(
 ) -> Iterator[tuple[Tensor, Targets]]:
     # On a CPU the model needs every core more than the loader does.
     workers = min(16, (os.cpu_count() or 1) - 1) if device.type == "cuda" else 0
+    crops = Crops(data.samples)
+    crops.hold_images()
     loader = DataLoader(
-        Crops(data.samples),
+        crops,
         batch_sampler=requests,
         collate_fn=collate,
         num_workers=workers,
@@ -113,29 +117,21 @@ def _batches(
         )
 
 
-def _optimizer(model: nn.Module) -> torch.optim.Optimizer:
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    groups = [
-        {"params": [p for p in trained if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
-        {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, fused=trained[0].is_cuda)
-
-
 def _schedule(progress: float) -> float:
     warm_up = min(1.0, 0.01 + progress / WARM_UP_SHARE)
     return warm_up * (0.005 + 0.995 * math.cos(progress * math.pi / 2) ** 2)
 
 
-def _step(model: YOLOv8n, optimizer: torch.optim.Optimizer, pixels: Tensor, targets: Targets) -> float:
+def _step(model: YOLOv8n, optimizers: list[torch.optim.Optimizer], pixels: Tensor, targets: Targets) -> float:
     x = normalise(vary_colour(pixels))
     with torch.autocast(x.device.type, torch.bfloat16, enabled=has_bfloat16(x.device)):
         prediction = model(x)
     loss = detection_loss(prediction, targets)
-    optimizer.zero_grad()
+    model.zero_grad()
     loss.backward()
     nn.utils.clip_grad_norm_(model.parameters(), 10.0)
-    optimizer.step()
+    for optimizer in optimizers:
+        optimizer.step()
     return loss.item()
 
 
