@@ -4,6 +4,7 @@ Each run is first reset in mid-stream. A beat's TUSER, where the module has one,
 """
 
 import random
+from itertools import repeat
 from typing import Any
 
 import cocotb
@@ -44,13 +45,18 @@ async def stream(dut: Any, idle: float, stall: float) -> None:
     dut.rst.value = 0
 
     await source.send(AxiStreamFrame(list(data), tuser=list(users)))
+    arrived: list[int] = []
     for index, expected in enumerate(job["expected"]):
-        try:
-            beat = await with_timeout(sink.recv(), job["quiet_cycles"] * PERIOD_PS, "ps")
-        except SimTimeoutError:
-            raise AssertionError(f"hung after {index} of {len(job['expected'])} beats") from None
-        got = beat.tdata[0] | (beat.tuser or 0) << sink.width
-        assert got == int(expected, 16), f"beat {index} is {got:x}, not {expected}"
+        if not arrived:
+            try:
+                frame = await with_timeout(sink.recv(compact=False), job["quiet_cycles"] * PERIOD_PS, "ps")
+            except SimTimeoutError:
+                raise AssertionError(f"hung after {index} of {len(job['expected'])} beats") from None
+            arrived = [
+                beat | user << sink.width
+                for beat, user in zip(frame.tdata, frame.tuser or repeat(0), strict=False)
+            ]
+        assert (got := arrived.pop(0)) == int(expected, 16), f"beat {index} is {got:x}, not {expected}"
 
     await ClockCycles(dut.clk, SILENCE_CYCLES)
-    assert sink.empty(), "a beat came after the last one"
+    assert not arrived and sink.empty() and not sink.active, "a beat came after the last one"

@@ -1,13 +1,19 @@
+from pathlib import Path
+
 import pytest
 
 from swath.graph.errors import SwathError
 from swath.hw.board import Resources
 from swath.hw.depth import Depth, logic_depths
 from swath.hw.hdl import KERNELS
+from swath.hw.hls_verilog import read_hls_verilog
 from swath.hw.lint import lint
+from swath.hw.register_views import views
 from swath.hw.synthesis import count_resources, synthesise
 from swath.hw.top import TOP, write_top
 from tests.chains import CHAINS, named_chain
+from tests.fake_hls import write_fake_hls_verilog
+from tests.mutate import MUTANTS
 
 
 @pytest.mark.parametrize("name", CHAINS)
@@ -53,3 +59,30 @@ def test_memories_count_as_the_luts_that_they_take():
     assert count_resources(cells) == Resources(dsp=0, lut=24, ff=7, bram36=2.5, uram=0)
     with pytest.raises(SwathError, match=r"can't count: \$mem"):
         count_resources({"$mem": 1})
+
+
+def test_the_generated_register_views_are_current():
+    root = Path(__file__).parents[2]
+    assert [name for name, text in views().items() if (root / name).read_text(encoding="utf-8") != text] == []
+
+
+def test_every_planted_fault_still_applies():
+    texts = {name: (KERNELS / f"swath_{module}.sv").read_text() for name, (module, *_) in MUTANTS.items()}
+    assert [name for name, (_, right, *_) in MUTANTS.items() if texts[name].count(right) != 1] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[23:0] pixels_TDATA", "[31:0] pixels_TDATA", "pixels_TDATA of 32 bits, and the shell needs 24"),
+        ("features_T", "layer8_out_T", "lacks the port features_TDATA"),
+        ("input   ap_start;", "input   ap_start;\ninput   ap_continue;", "unexpected port ap_continue"),
+        ("endmodule", 'initial $readmemh("./w2.dat", rom);\nendmodule', r"w2\.dat, which is missing"),
+    ],
+)
+def test_hls_verilog_that_the_shell_cannot_use_is_refused(tmp_path, old, new, message):
+    fabric = named_chain("stem").fabric()
+    top = write_fake_hls_verilog(fabric, tmp_path) / "swath_hls.v"
+    top.write_text(top.read_text().replace(old, new))
+    with pytest.raises(SwathError, match=message):
+        read_hls_verilog(tmp_path, fabric.output)

@@ -24,13 +24,14 @@ def rng(seed):
 
 
 @pytest.fixture
-def options(request, seed):
+def options(request, seed, tmp_path):
     waves = request.config.rootpath / "build" / "sim" / (re.sub(r"\W+", "-", request.node.name) + ".vcd")
     return BenchOptions(
         seed=seed,
         repeat=f".venv/bin/pytest --regression --seed {seed} {shlex.quote(request.node.nodeid)}",
         waves=None if "SWATH_MUTANT_RTL" in os.environ else waves,
-        coverage=request.config.getoption("--rtl-coverage"),
+        # Always counted, so that every make target shares one set of cached simulators.
+        coverage=request.config.getoption("--rtl-coverage") or tmp_path / "coverage",
     )
 
 

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from swath.cli.compiled import CompiledDesign
+from swath.cli.estimates import hls_misfit
+from swath.hls.estimate import Estimate
+from swath.hw.hls_verilog import HLS_TOP
+from tests.fake_hls import write_fake_hls_verilog
+
+
+def layer(multipliers=1, fifo_bits=1):
+    return {
+        "layer1": Estimate(
+            reuse=1, cycles=1, multipliers=multipliers, luts_a_multiplier=64, fifo_bits=fifo_bits
+        )
+    }
+
+
+def test_the_stems_hls4ml_core_fits_and_larger_ones_do_not():
+    compiled = CompiledDesign("aircraft-stem")
+    assert [layer.multipliers for layer in compiled.hls_estimates.values()][:2] == [432, 1152]
+    assert 3.3e6 < sum(layer.fifo_bits for layer in compiled.hls_estimates.values()) < 3.6e6
+    assert hls_misfit(compiled) is None
+    compiled.hls_estimates = layer(multipliers=4608)
+    assert "4,608 multipliers (most in layer1)" in hls_misfit(compiled)
+    compiled.hls_estimates = layer(fifo_bits=60_700_000)
+    assert "60.7 Mbit of FIFOs" in hls_misfit(compiled)
+
+
+def test_a_core_that_cannot_fit_is_refused_only_when_chosen(swath, design, monkeypatch):
+    monkeypatch.setattr(CompiledDesign, "hls_estimates", layer(multipliers=9000))
+    tile = ("height = 640, width = 640", "height = 32, width = 64")
+    assert 'set core = "rtl"' in swath("build", "--design", design(tile)).error
+    assert (
+        "Not built: the hls4ml core"
+        in swath("build", "--design", design(tile, ('core = "hls4ml"', 'core = "rtl"'))).out
+    )
+    assert not Path("build/mine/hls").exists()
+
+
+def test_verify_runs_the_bench_on_hls_verilog(swath, design):
+    mine = design(("height = 640, width = 640", "height = 32, width = 64"))
+    assert (
+        f"there is no nowhere/{HLS_TOP}.v" in swath("verify", "--design", mine, "--hls-rtl", "nowhere").error
+    )
+    verilog = write_fake_hls_verilog(CompiledDesign(mine).fabric, Path("verilog"))
+    result = swath("verify", "--design", mine, "--hls-rtl", verilog, "--json").json
+    assert [(check["values"], check["mismatches"]) for check in result["checks"]] == [(3 * 8 * 16 * 32, 0)]
+    assert Path(result["junit"]).is_file()

@@ -1,0 +1,120 @@
+# ruff: noqa: E501 (a fault a line)
+"""Plants single faults in the RTL, and fails unless a bench catches each: python -m tests.mutate [NAME...]"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from swath.hw.hdl import KERNELS
+
+SECONDS = 1800
+
+
+def kernel(name):
+    return f"tests/sim/test_kernels.py::test_{name}"
+
+
+def shell(name):
+    return f"tests/sim/test_shell_modules.py::test_{name}"
+
+
+def top(scenario):
+    return f"tests/sim/test_top.py::test_the_stem[{scenario}]"
+
+
+REQUANTIZE, WINDOW = shell("requantize_on_every_value[3]"), kernel("window[5-7-3-2]")
+MVU, SE = (
+    kernel("mvu_at_the_limits_of_its_packed_fields[4-20]"),
+    kernel("se_with_a_buffer_of_exactly_one_frame"),
+)
+THRESHOLD, PAD = kernel("threshold_at_each_step"), shell("pad_makes_whole_tiles_of_anything")
+TONE, PACKER = (
+    shell("tone_on_ties_and_past_both_ends"),
+    shell("packer_fills_the_last_beat_and_ends_with_a_crc"),
+)
+
+# name: (module, the right text, the fault, the bench that must catch it)
+MUTANTS = {
+    # Rounding
+    "ties round up": ("requantize", "(|fine[SHIFT:0] || fine[SHIFT+2])", "1'b1", REQUANTIZE),
+    "rounding wraps at the top": ("requantize", "too_large || &floor", "too_large", REQUANTIZE),
+    "a tied mean rounds down": ("mean", "remainder != '0 || halves[1]", "remainder != '0", kernel("mean_on_ties")),
+    "binning scales wrongly": ("bin", "sum << 2", "sum << 1", shell("bin[1]")),
+    # Sign
+    "a negative value is not clamped": ("requantize", "if (negative) code", "if (1'b0) code", REQUANTIZE),
+    "a borrow is not returned": ("packed_dot", "+ SUM_BITS'(borrowed)", "", MVU),
+    "a field is unsigned": ("packed_dot", "SUM_BITS'($signed(bits))", "SUM_BITS'(bits)", MVU),
+    "thresholds are unsigned": ("threshold", "$signed(thresholds", "(thresholds", THRESHOLD),
+    "a dense input is signed": ("dense", "$signed({1'b0, element})", "$signed(element)", kernel("dense_on_ties_and_past_both_ends")),
+    "a gate is signed": ("gate", "{1'b0, gates[fold]}", "9'($signed(gates[fold]))", SE),
+    "a gain is signed": ("tone", "$signed({1'b0, gains[24*colour+:24]})", "$signed(gains[24*colour+:24])", TONE),
+    # Padding
+    "windows are padded with 0": ("window", "{LANES{BITS'(PAD_CODE)}}", "'0", WINDOW),
+    "no padding above": ("window", "(row < PAD && first_row) ||", "", WINDOW),
+    "no padding on the right": ("window", ">= WIDTH - LAST_LEFT", "> WIDTH - LAST_LEFT", WINDOW),
+    "a short line is not padded": ("pad", "!wanted || (is_pixel && room)", "!wanted || (!ends_frame && room)", PAD),
+    "the last beat is not zeroed": ("packer", "filling ? PIXEL_BITS'(0) : s_axis_tdata", "s_axis_tdata", PACKER),
+    "a dummy pixel is kept": ("unpair", "take && !dummy", "take", kernel("unpair_drops_the_dummy_of_an_odd_row")),
+    # Off by one
+    "a threshold is strict": ("threshold", "compared_sum >= ", "compared_sum > ", THRESHOLD),
+    "a packed sum has a term too many": ("packed_dot", "RUN = SAFE_TERMS < TERMS ? SAFE_TERMS :", "RUN = SAFE_TERMS < TERMS ? SAFE_TERMS + 1 :", MVU),
+    "a FIFO holds one too many": ("level", "BITS'(LIMIT - 1)", "BITS'(LIMIT)", kernel("fifo")),
+    "a row is read too soon": ("window", "rows_held >= rows_needed", "rows_held + 1'b1 >= rows_needed", WINDOW),
+    "a bias comes a clock early": ("scaled_table", ".address(earlier_fold)", ".address(fold)", kernel("scaled_table_on_ties_and_past_both_ends")),
+    "the crop is a column wide": ("camera_reader", "17'(column) < crop_right", "17'(column) <= crop_right", top("camera_frames")),
+    "a byte too many passes": ("dma_reader", "pixel_end == beat_bytes", "pixel_end <= beat_bytes", top("malformed_packets")),
+    # Stalls
+    "the FIFO ignores a stall": ("fifo", "!m_axis_tvalid || m_axis_tready", "1'b1", kernel("fifo")),
+    "the skid buffer drops its spare": ("skid", "s_axis_tready ? s_axis_tdata : spare", "s_axis_tdata", kernel("skid")),
+    "the MVU ignores a stall": ("mvu", "issue = s_axis_tvalid && room", "issue = s_axis_tvalid && (room || !last_fold)", MVU),
+    "scatter ignores a stall": ("scatter", "give = m_axis_tvalid && m_axis_tready", "give = m_axis_tvalid", kernel("resize")),
+    "SE sums a stalled beat again": ("se", "s_axis_tvalid && buffer_ready", "s_axis_tvalid", SE),
+    "the crossing overfills": ("async_fifo", "push ? to_gray(written + 1'b1) == a_lap_ahead : ", "", shell("async_fifo")),
+    # State
+    "sums outlive their frame": ("channel_sum", "first_pixel <= last_pixel", "first_pixel <= 1'b0", kernel("channel_sum")),
+    "a reset keeps the ring's place": ("window", "      oldest_bank <= '0;\n", "", WINDOW),
+    "the CRC does not restart": ("crc", "shared_last ? '1 : next_state", "next_state", PACKER),
+    "settings change in mid-tile": ("shell", "applying && idle &&", "applying &&", top("settings_change_only_between_tiles")),
+    "lost frames are not counted": ("camera_port", "lost_frames + 1'b1", "lost_frames", top("every_camera_frame_is_admitted_or_counted")),
+}  # fmt: skip
+
+
+def pytest(tests, environment=None):
+    command = [sys.executable, "-m", "pytest", "--quiet", "--tb=line", "-p", "no:cacheprovider", *tests]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"} | (environment or {})
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=SECONDS)
+
+
+def try_mutant(name):
+    module, right, wrong, test = MUTANTS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(KERNELS, folder, dirs_exist_ok=True)
+        path = Path(folder, f"swath_{module}.sv")
+        if path.read_text().count(right) != 1:
+            return "STALE: its text is not in the file exactly once"
+        path.write_text(path.read_text().replace(right, wrong))
+        done = pytest([test], {"SWATH_MUTANT_RTL": folder})
+    # Only a bench that ran and saw wrong behaviour counts; a fault that fails to compile shows nothing.
+    return (
+        "SURVIVED" if done.returncode == 0 else "caught" if "BenchFailure" in done.stdout else "DID NOT RUN"
+    )
+
+
+def main(names):
+    if (clean := pytest(sorted({MUTANTS[name][3] for name in names}))).returncode:
+        sys.exit(f"{clean.stdout}\nerror: the benches fail with no fault planted")
+    caught = 0
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for name, verdict in zip(names, pool.map(try_mutant, names), strict=True):
+            print(f"swath_{MUTANTS[name][0]}: {name}: {verdict}", flush=True)
+            caught += verdict == "caught"
+    print(f"{caught} of {len(names)} planted faults caught")
+    sys.exit(caught != len(names))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(MUTANTS))
