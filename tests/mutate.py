@@ -73,7 +73,7 @@ MUTANTS = {
     "the MVU ignores a stall": ("mvu", "issue = s_axis_tvalid && room", "issue = s_axis_tvalid && (room || !last_fold)", MVU),
     "scatter ignores a stall": ("scatter", "give = m_axis_tvalid && m_axis_tready", "give = m_axis_tvalid", kernel("resize")),
     "SE sums a stalled beat again": ("se", "s_axis_tvalid && buffer_ready", "s_axis_tvalid", SE),
-    "the crossing overfills": ("async_fifo", "push ? to_gray(written + 1'b1) == a_lap_ahead : ", "", shell("async_fifo")),
+    "the crossing overfills": ("async_fifo", "push ? next_write_gray == a_lap_ahead : ", "", shell("async_fifo")),
     # State
     "sums outlive their frame": ("channel_sum", "first_pixel <= last_pixel", "first_pixel <= 1'b0", kernel("channel_sum")),
     "a reset keeps the ring's place": ("window", "      oldest_bank <= '0;\n", "", WINDOW),

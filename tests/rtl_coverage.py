@@ -1,4 +1,4 @@
-"""Adds up Verilator's line counts over every bench, and fails under the bar: python -m tests.rtl_coverage DIR"""
+"""Adds up Verilator's line counts, and fails under the bar: python -m tests.rtl_coverage DIR"""
 
 import re
 import sys

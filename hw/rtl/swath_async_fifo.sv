@@ -32,7 +32,9 @@ module swath_async_fifo #(
   logic [WIDTH-1:0] fetched;
 
   /* verilator lint_off PROCASSINIT */
-  logic [BITS-1:0] written = '0, read = '0, written_seen = '0;
+  logic [ADDRESS_BITS-1:0] written = '0;
+  logic [BITS-1:0] read = '0, written_seen = '0, level = '0;
+  logic [BITS-1:0] next_written = 1, next_read = 1, next_write_gray = 1;  // kept ahead, to keep adders out of the flags
   (* dont_touch = "true" *) logic [BITS-1:0] write_gray = '0, read_gray = '0;
   (* async_reg = "true" *) logic [BITS-1:0] write_gray_meta = '0, write_gray_seen = '0;
   (* async_reg = "true" *) logic [BITS-1:0] read_gray_meta = '0, read_gray_seen = '0;
@@ -47,12 +49,12 @@ module swath_async_fifo #(
 
   always_ff @(posedge s_clk) begin
     if (push) begin
-      memory[written[ADDRESS_BITS-1:0]] <= s_axis_tdata;
-      written <= written + 1'b1;
-      write_gray <= to_gray(written + 1'b1);
+      memory[written] <= s_axis_tdata;
+      {written, next_written} <= {next_written[ADDRESS_BITS-1:0], next_written + 1'b1};
+      {write_gray, next_write_gray} <= {next_write_gray, to_gray(next_written + 1'b1)};
     end
     {read_gray_seen, read_gray_meta} <= {read_gray_meta, read_gray};
-    full <= push ? to_gray(written + 1'b1) == a_lap_ahead : write_gray == a_lap_ahead;
+    full <= push ? next_write_gray == a_lap_ahead : write_gray == a_lap_ahead;
   end
 
   wire output_free = !offered || m_axis_tready;
@@ -61,13 +63,14 @@ module swath_async_fifo #(
   always_ff @(posedge m_clk) begin
     if (fetch) begin
       fetched <= memory[read[ADDRESS_BITS-1:0]];
-      read <= read + 1'b1;
-      read_gray <= to_gray(read + 1'b1);
+      {read, next_read} <= {next_read, next_read + 1'b1};
+      read_gray <= to_gray(next_read);
     end
     {write_gray_seen, write_gray_meta} <= {write_gray_meta, write_gray};
     written_seen <= from_gray(write_gray_seen);
-    stored <= fetch ? read + 1'b1 != written_seen : read != written_seen;
-    half_full <= written_seen - read >= BITS'(2 ** (ADDRESS_BITS - 1));
+    stored <= fetch ? next_read != written_seen : read != written_seen;
+    level <= written_seen - read;
+    half_full <= level >> (ADDRESS_BITS - 1) != '0;
 
     fetched_valid <= fetch || (fetched_valid && !output_free);
     if (output_free) {offered, m_axis_tdata} <= {fetched_valid, fetched};

@@ -12,6 +12,7 @@ module swath_camera_port #(
     input  logic             s_camera_tuser,  // start of frame
     input  logic             s_camera_tlast,  // end of line
     input  logic             clk,
+    input  logic             rst,  // discards what is queued, for as long as it is high
     output logic [WIDTH-1:0] word_data,
     output logic             word_marker,
     output logic             word_starts_frame,
@@ -21,7 +22,8 @@ module swath_camera_port #(
     output logic             half_full
 );
   logic [WIDTH-1:0] pixel;
-  logic starts_frame, ends_line, room;
+  logic [WIDTH+2:0] queued;
+  logic starts_frame, ends_line, room, queued_valid, queued_ready;
 
   /* verilator lint_off PROCASSINIT */
   logic valid = 1'b0, marker_due = 1'b0, skipping = 1'b0;
@@ -45,7 +47,13 @@ module swath_camera_port #(
       .s_clk(camera_clk),
       .s_axis_tdata(marker_due ? {3'b100, WIDTH'(lost_frames)} : {1'b0, starts_frame, ends_line, pixel}),
       .s_axis_tvalid(marker_due || wanted), .s_axis_tready(room),
-      .m_clk(clk), .m_axis_tdata({word_marker, word_starts_frame, word_ends_line, word_data}),
-      .m_axis_tvalid(word_valid), .m_axis_tready(word_ready), .half_full
+      .m_clk(clk), .m_axis_tdata(queued), .m_axis_tvalid(queued_valid), .m_axis_tready(queued_ready), .half_full
+  );
+
+  // Keeps the reader's decisions out of the queue's pointers.
+  swath_skid #(.WIDTH(WIDTH + 3)) u_word (
+      .clk, .rst, .s_axis_tdata(queued), .s_axis_tvalid(queued_valid), .s_axis_tready(queued_ready),
+      .m_axis_tdata({word_marker, word_starts_frame, word_ends_line, word_data}),
+      .m_axis_tvalid(word_valid), .m_axis_tready(word_ready)
   );
 endmodule

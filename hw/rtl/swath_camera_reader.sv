@@ -53,7 +53,7 @@ module swath_camera_reader #(
   wire line_ends = state == ENDING_LINE && room;
 
   assign started = state == EXPECTING && new_frame && selected && may_start;
-  assign word_ready = rst || take || (between_tiles && !new_frame) || (state == EXPECTING && refused);
+  assign word_ready = take || (between_tiles && !new_frame) || (state == EXPECTING && refused);
 
   swath_raster u_raster (
       .clk, .restart(between_tiles), .width(frame_width), .height(frame_height),
