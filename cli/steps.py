@@ -11,6 +11,7 @@ from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.storage import save_graph
 from ..hw.top import Core, write_top
+from ..hw.vivado_project import write_bundles, write_vivado
 from .compiled import CompiledDesign
 from .estimates import describe_estimates, hls_misfit
 from .folder import Step, run_steps
@@ -29,6 +30,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     hardware = [compiled.id, _swath_digest()]
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]
     tiles = compiled.rendered_tile()[None]
+    design = compiled.design
 
     def hls(root: Path) -> None:
         from ..hls.project import write_vectors
@@ -46,6 +48,15 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
             save(contiguous, {"swath_vectors_version": str(VECTORS_VERSION)})
         )
 
+    def vivado(root: Path) -> None:
+        cycles: dict[Core, int] = {"rtl": compiled.cycles}
+        if not misfit:
+            cycles["hls4ml"] = compiled.hls_cycles
+        write_vivado(compiled.fabric, root, clock_mhz=design.clock_mhz, core=design.core, cycles=cycles)
+
+    def bundles(root: Path) -> None:
+        write_bundles(compiled.fabric, root, clock_mhz=design.clock_mhz, classes=design.classes)
+
     def report(root: Path) -> None:
         (root / "report.txt").write_text(describe_estimates(compiled) + "\n", encoding="utf-8")
 
@@ -54,6 +65,8 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
         Step("rtl", hardware, lambda root: compiled.write("rtl", root / "rtl")),
         Step("hls", timed, hls),
         Step("vectors", hardware, vectors),
+        Step("vivado", [*timed, design.core], vivado),
+        Step("bundles", [*hardware, design.clock_mhz, design.classes], bundles),
         Step("report", [*timed, compiled.name], report),
     ]
     return folder, run_steps(steps, folder)

@@ -110,6 +110,12 @@ def icarus() -> Tool:
     return Tool("Icarus", (str(program),), {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}"})
 
 
+def vendor_program(name: str, preferred: str | None = None) -> Path | None:
+    """$SWATH_<NAME>, else `preferred` or `name` on PATH."""
+    found = _chosen(name) or shutil.which(preferred or name) or shutil.which(name)
+    return Path(found).absolute() if found else None
+
+
 def _chosen(name: str) -> Path | None:
     variable = f"SWATH_{name.upper()}"
     if given := os.environ.get(variable):

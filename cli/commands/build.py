@@ -11,7 +11,7 @@ def register(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> Result:
-    """Write the graph, the RTL core, the hls4ml project, golden vectors and a report.
+    """Write the graph, the RTL core, the hls4ml project, the Vivado scripts, golden vectors and a report.
 
     Steps whose inputs haven't changed are skipped.
     """

@@ -1,0 +1,89 @@
+"""The ECU's bundle: what the board's driver must know about the bitstream beside it."""
+
+import json
+import re
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import Any, get_args, get_origin, get_type_hints
+
+from .errors import SwathError
+from .registers import MAP_VERSION
+from .settings import Sensor
+from .stream import Stream
+
+FORMAT_VERSION = 1
+
+_VERSION_KEY = "swath_ecu_bundle"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Features:
+    """A stream that leaves the fabric. A code stands for (code - zero_point) * 2**exponent."""
+
+    name: str
+    stream: Stream
+    exponent: int
+    zero_point: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instances:
+    """The block design's cells, by the names that a PYNQ overlay gives them."""
+
+    fabric: str
+    dma: str
+    intc: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class EcuBundle:
+    design_id: str
+    core: str
+    clock_mhz: float  # PL clock 0
+    camera_mhz: float  # PL clock 1, the test pattern's
+    register_map: int
+    tile: Stream
+    sensor: Sensor
+    outputs: tuple[Features, ...]
+    classes: tuple[str, ...]
+    instances: Instances
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{8}", self.design_id):
+            raise SwathError(f"{self.design_id!r} is not a design id")
+        if self.register_map != MAP_VERSION:
+            raise SwathError(f"the register map is version {self.register_map}; this Swath has {MAP_VERSION}")
+        if not (self.outputs and self.classes and self.clock_mhz > 0 and self.camera_mhz > 0):
+            raise SwathError("a bundle needs an output, a class, and clocks above 0")
+
+
+def save_bundle(bundle: EcuBundle, path: Path) -> None:
+    text = json.dumps({_VERSION_KEY: FORMAT_VERSION, **asdict(bundle)}, indent=2)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def load_bundle(path: Path) -> EcuBundle:
+    try:
+        described = json.loads(path.read_bytes())
+        version = described[_VERSION_KEY]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise SwathError(f"{path} is damaged, or is not an ECU bundle from `swath build`") from None
+    if version != FORMAT_VERSION:
+        raise SwathError(f"{path} has bundle format {version!r}, and this Swath reads {FORMAT_VERSION}")
+    try:
+        bundle: EcuBundle = _restore(EcuBundle, described, "bundle")
+    except SwathError as error:
+        raise SwathError(f"{path}: {error}") from None
+    return bundle
+
+
+def _restore(kind: Any, value: Any, where: str) -> Any:
+    """By hand, since the board has no pydantic 2. A key that a later Swath has added is passed over."""
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
+        parts = get_type_hints(kind).items()
+        return kind(**{name: _restore(part, value.get(name), f"{where}.{name}") for name, part in parts})
+    if get_origin(kind) is tuple and isinstance(value, list):
+        return tuple(_restore(get_args(kind)[0], item, f"{where}.{n}") for n, item in enumerate(value))
+    if type(value) is kind or (kind is float and type(value) is int):
+        return value
+    raise SwathError(f"{where} is missing" if value is None else f"{where} can't be {value!r}")

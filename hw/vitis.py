@@ -1,0 +1,68 @@
+"""From the hls4ml project to Verilog that Vivado may build."""
+
+import hashlib
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from ..graph.errors import SwathError
+from .cache import read_files
+from .hls_verilog import HLS_TOP, read_hls_verilog
+from .tools import Tool
+from .top import Fabric
+from .vendor import run_logged
+
+PASSED = "passed.txt"  # vivado/sources.tcl reads it too
+
+
+def make_hls_verilog(
+    vitis: Tool, fabric: Fabric, folder: Path, bench: Callable[[Path], object], seconds: float
+) -> None:
+    """C simulation, synthesis, `bench` on the Verilog, and export, for the build in `folder`.
+
+    Only then does the Verilog go to runs/hls-verilog. It is kept while nothing that made it changes."""
+    runs = folder / "runs"
+    project, checked = runs / "hls", runs / "hls-verilog"
+    if (checked / PASSED).is_file() and (checked / PASSED).read_bytes() == _record(vitis, fabric, folder):
+        print(f"Vitis HLS's Verilog in {checked} is up to date, and has passed the bench", file=sys.stderr)
+        return
+    if any(character.isspace() for character in str(folder.resolve())):
+        raise SwathError(f"Vitis HLS can't work in {folder.resolve()}, a path with a space; use --out")
+    for stale in (checked, project):
+        if stale.exists():
+            shutil.rmtree(stale)
+    # The ignored project is one that the user has run by hand.
+    shutil.copytree(folder / "hls", project, ignore=shutil.ignore_patterns(f"{HLS_TOP}_prj"))
+    solution = project / f"{HLS_TOP}_prj" / "solution1"
+
+    log = runs / "hls-synthesis.log"
+    run_logged(vitis, ["build_prj.tcl"], cwd=project, log=log, seconds=seconds)
+    written = solution / "syn" / "verilog"
+    if not (written / f"{HLS_TOP}.v").is_file():
+        raise SwathError(f"Vitis HLS wrote no Verilog; see {log}")
+    if subcore := next(written.glob("*_ip.tcl"), None):
+        raise SwathError(f"{subcore} asks for an IP of AMD's, which the bench can't simulate; use --core rtl")
+    verilog = read_hls_verilog(written, fabric.output)
+    bench(written)
+
+    log = runs / "hls-export.log"
+    shutil.copy(folder / "vivado" / "hls_export.tcl", project)
+    run_logged(vitis, ["hls_export.tcl"], cwd=project, log=log, seconds=seconds)
+    if not (solution / "impl" / "ip" / "component.xml").is_file():
+        raise SwathError(f"Vitis HLS exported no IP; see {log}")
+
+    checked.mkdir()
+    for name, content in (verilog.hdl | verilog.memories).items():
+        (checked / name).write_bytes(content)
+    (checked / PASSED).write_bytes(_record(vitis, fabric, folder))
+
+
+def _record(vitis: Tool, fabric: Fabric, folder: Path) -> bytes:
+    """The design id, a hash of all that the bench's verdict rests on, and the files: a line each."""
+    verilog = read_files(folder / "runs" / "hls-verilog", "*")
+    verilog.pop(PASSED, None)
+    inputs = read_files(folder, "hls/*.cpp", "hls/*.tcl", "hls/firmware/**/*", "hls/tb_data/*", "hls_shell/*")
+    hashes = {name: hashlib.sha256(content).hexdigest() for name, content in (inputs | verilog).items()}
+    digest = hashlib.sha256(repr([vitis.command, hashes]).encode()).hexdigest()
+    return "\n".join([fabric.design_id, digest, *verilog, ""]).encode()

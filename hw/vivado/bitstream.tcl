@@ -1,0 +1,93 @@
+# Builds board/CORE, the folder to copy to the ZCU104.
+#
+#   vivado -mode batch -notrace -source bitstream.tcl -tclargs CORE [MINUTES]
+
+source [file join [file dirname [info script]] common.tcl]
+
+proc swath::bitstream {core minutes} {
+    variable build
+    set board [file join $build board $core]
+    file delete -force $board
+    set run [fresh_run_folder bitstream-$core]
+    check_installation
+    check_board_files
+
+    # Taken with the sources, so that another build in the meantime can't pair the wrong files.
+    set staged [file join $run board]
+    file mkdir $staged
+    file copy [file join $build bundles ecu-$core.json] [file join $staged ecu.json]
+    file copy [file join $build vectors.safetensors] $staged
+
+    announce "block design"
+    create_system $core $run
+
+    announce "synthesis"
+    launch_runs synth_1
+    finish_run synth_1 $minutes
+    check_memories_were_read [file join [run_folder synth_1] runme.log]
+    open_run synth_1
+    check_constraints
+    close_design
+
+    announce "implementation"
+    launch_runs impl_1 -to_step write_bitstream
+    finish_run impl_1 $minutes
+
+    announce "reports"
+    open_run impl_1
+    check_routed $run
+
+    # PYNQ pairs the two by their stem.
+    file copy [file join [run_folder impl_1] system_wrapper.bit] [file join $staged swath.bit]
+    file copy [file join $run swath.gen sources_1 bd system hw_handoff system.hwh] [file join $staged swath.hwh]
+    file mkdir [file dirname $board]
+    file rename $staged $board
+    announce "wrote $board"
+}
+
+proc swath::create_system {core run} {
+    variable design
+    variable scripts
+    create_project swath $run -part $design(part)
+    set_property BOARD_PART $design(board) [current_project]
+    add_sources $core $run
+    update_compile_order -fileset sources_1
+
+    create_block_design system
+    set diagram [get_files system.bd]
+    # Synthesised as one, so that the memory files and the rule about them reach the core.
+    set_property SYNTH_CHECKPOINT_MODE None $diagram
+    generate_target all $diagram
+    make_wrapper -files $diagram -top -import
+    set_property TOP system_wrapper [get_filesets sources_1]
+    update_compile_order -fileset sources_1
+
+    # These need the processor's clocks, which its own constraints define.
+    add_files -fileset constrs_1 -norecurse [list [file join $scripts swath.xdc]]
+    set_property -dict {USED_IN_SYNTHESIS false PROCESSING_ORDER LATE} [get_files swath.xdc]
+    set_property STRATEGY Performance_ExplorePostRoutePhysOpt [get_runs impl_1]
+}
+
+proc swath::run_folder {name} {
+    return [get_property DIRECTORY [get_runs $name]]
+}
+
+proc swath::finish_run {name minutes} {
+    # Some releases raise an error when the run fails and others don't; its progress tells in both.
+    catch {wait_on_runs -timeout $minutes $name}
+    if {[get_property PROGRESS [get_runs $name]] ne "100%"} {
+        set status [get_property STATUS [get_runs $name]]
+        error "$name did not finish ($status); see [file join [run_folder $name] runme.log]"
+    }
+}
+
+proc swath::check_routed {run} {
+    variable design
+    report_utilization -file [file join $run utilisation.rpt]
+    report_utilization -cells [get_cells system_i/$design(fabric)] -file [file join $run top_utilisation.rpt]
+    report_cdc -file [file join $run cdc.rpt]
+    check_slack $run {setup hold pulse_width}
+    check_bus_skew $run
+}
+
+swath::main swath::bitstream $argv

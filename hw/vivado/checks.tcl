@@ -1,0 +1,81 @@
+# What stops a build. Vivado itself goes on to write a bitstream after most of these.
+
+proc swath::check_installation {} {
+    variable design
+    set release [version -short]
+    regexp {^\d+\.\d+} $release release
+    if {[package vcompare $release 2022.2] < 0} {
+        error "this is Vivado $release, and Swath needs 2022.2 or newer (2024.1 is recommended)"
+    }
+    if {[package vcompare $release 2025.2] > 0} {
+        announce "Vivado $release is newer than 2025.2, the last that these scripts were written for"
+    }
+    if {[llength [get_parts -quiet $design(part)]] == 0} {
+        error "Vivado lacks the part $design(part); add Zynq UltraScale+ MPSoC devices in its installer"
+    }
+}
+
+proc swath::check_board_files {} {
+    variable design
+    if {[llength [get_board_parts -quiet $design(board)]] == 0} {
+        error "Vivado lacks the board $design(board); install the ZCU104 from Tools > Vivado Store"
+    }
+}
+
+# The filters are read from the constraints, so that the two can't drift apart. Needs an open design.
+proc swath::check_constraints {} {
+    variable scripts
+    set constraints [read_text [file join $scripts swath.xdc]]
+    set queries [regexp -all -inline {get_(cells|pins) -hierarchical -filter \{([^\}]+)\}} $constraints]
+    if {[llength $queries] == 0} {
+        error "swath.xdc names none of the camera FIFO's registers"
+    }
+    foreach {query kind filter} $queries {
+        if {[llength [get_$kind -quiet -hierarchical -filter $filter]] == 0} {
+            error "swath.xdc constrains $kind that the design lacks: $filter"
+        }
+    }
+}
+
+proc swath::check_memories_were_read {log} {
+    if {[regexp -line {(?:WARNING|ERROR): \[Synth 8-4445\] (.*)$} [read_text $log] line cause]} {
+        error "synthesis went without a memory file: $cause"
+    }
+}
+
+# Writes timing.rpt and slack.txt, and fails if the slack of one of `kinds` is negative.
+proc swath::check_slack {run kinds} {
+    set report [file join $run timing.rpt]
+    report_timing_summary -max_paths 10 -file $report
+    # The first such table is the whole design's.
+    if {![regexp {WNS\(ns\)[^\n]*\n[- ]+\n([^\n]*)} [read_text $report] table row]} {
+        error "$report has no timing summary"
+    }
+    set cells [regexp -all -inline {\S+} $row]
+    set columns {setup 0 hold 4 pulse_width 8}
+    set lines {}
+    foreach kind $kinds {
+        set slack($kind) [lindex $cells [dict get $columns $kind]]
+        # With no clock the slack reads NA or inf, and either compares as above 0.
+        if {![regexp {^-?\d+\.\d+$} $slack($kind)]} {
+            error "the $kind slack is '$slack($kind)', so the design was not timed; see $report"
+        }
+        lappend lines "$kind $slack($kind)"
+    }
+    write_text [file join $run slack.txt] [join $lines \n]
+    foreach kind $kinds {
+        # By its sign, since a small miss is printed as -0.000.
+        if {[string match -* $slack($kind)]} {
+            error "timing is not met: the $kind slack is $slack($kind) ns; see $report"
+        }
+    }
+}
+
+# The timing summary leaves bus skew out.
+proc swath::check_bus_skew {run} {
+    set report [file join $run bus_skew.rpt]
+    report_bus_skew -warn_on_violation -file $report
+    if {[regexp {Slack \(VIOLATED\)} [read_text $report]]} {
+        error "timing is not met: a bus between two clocks has too much skew; see $report"
+    }
+}

@@ -1,0 +1,35 @@
+# Synthesises swath_top alone, out of context: a quick look at its size and its slowest paths.
+#
+#   vivado -mode batch -notrace -source synth.tcl -tclargs CORE
+
+source [file join [file dirname [info script]] common.tcl]
+
+proc swath::synth {core minutes} {
+    variable design
+    variable scripts
+    set run [fresh_run_folder synth-$core]
+    check_installation
+    create_project -in_memory -part $design(part)
+    add_sources $core $run
+
+    # In a file, because synthesis heeds only the clocks that it reads before it starts.
+    set clocks {}
+    foreach {port mhz} [list clk $design(clock_mhz) camera_clk $design(camera_mhz)] {
+        lappend clocks [format {create_clock -name %s -period %.3f [get_ports %s]} $port [expr {1000.0 / $mhz}] $port]
+    }
+    write_text [file join $run clocks.xdc] [join $clocks \n]
+    read_xdc -mode out_of_context [list [file join $run clocks.xdc]]
+
+    announce "synthesis"
+    synth_design -mode out_of_context -top $design(top) -part $design(part)
+    check_constraints
+    read_xdc [list [file join $scripts swath.xdc]]
+
+    announce "reports"
+    write_checkpoint [file join $run swath_top.dcp]
+    report_utilization -file [file join $run top_utilisation.rpt]
+    # Hold slack means nothing before routing.
+    check_slack $run {setup}
+}
+
+swath::main swath::synth $argv

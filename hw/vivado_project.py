@@ -1,0 +1,101 @@
+"""Writing the Vivado scripts and the ECU's bundles into a build folder."""
+
+import math
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..graph.bundle import EcuBundle, Features, Instances, save_bundle
+from ..graph.registers import ADDRESS_BITS, MAP_VERSION
+from .board import PART
+from .clocks import camera_mhz
+from .hdl import TEMPLATES, render, sources
+from .top import TOP, Core, Fabric, write_top
+from .wrappers import PATTERN, PATTERN_WRAPPER, TOP_WRAPPER, pattern_wrapper, top_wrapper
+
+SCRIPTS = Path(__file__).parent / "vivado"
+BOARD = "xilinx.com:zcu104:part0:1.1"
+INSTANCES = Instances(fabric="fabric", dma="dma", intc="intc")
+TOP_FOLDERS: dict[Core, str] = {"hls4ml": "hls_shell", "rtl": "rtl"}
+DEADLINE_HOURS = 8
+
+_LEAST_BLANK_CLOCKS = 16
+_PATTERN_LOAD = 0.8  # of the core's rate, at most
+
+
+def write_vivado(
+    fabric: Fabric, root: Path, *, clock_mhz: float, core: Core, cycles: Mapping[Core, int]
+) -> None:
+    """`cycles` has the estimate for each core that can be built, and `core` is the scripts' default."""
+    folder = root / "vivado"
+    folder.mkdir()
+    for script in SCRIPTS.iterdir():
+        shutil.copyfile(script, folder / script.name)
+    blank_clocks = _blank_clocks(fabric, max(cycles.values()) * camera_mhz(clock_mhz) / clock_mhz)
+    wrappers = {TOP_WRAPPER: top_wrapper(fabric), PATTERN_WRAPPER: pattern_wrapper(fabric, blank_clocks)}
+    for name, text in wrappers.items():
+        (folder / f"{name}.v").write_text(text, encoding="utf-8")
+
+    # Only numbers and Swath's own names: nothing that a user typed reaches Tcl as code.
+    settings = {
+        "id": fabric.design_id,
+        "part": PART,
+        "board": BOARD,
+        "clock_mhz": f"{clock_mhz:g}",
+        "camera_mhz": f"{camera_mhz(clock_mhz):g}",
+        "core": core,
+        "minutes": 60 * DEADLINE_HOURS,
+        "top": TOP,
+        "top_wrapper": TOP_WRAPPER,
+        "pattern_wrapper": PATTERN_WRAPPER,
+        "register_bytes": f"{1 << ADDRESS_BITS:#x}",
+        **vars(INSTANCES),
+    }
+    files = {each: _files(fabric, each) + [f"vivado/{name}.v" for name in wrappers] for each in cycles}
+    text = render(TEMPLATES, "settings.tcl.jinja", settings=settings, files=files)
+    (folder / "settings.tcl").write_text(text, encoding="utf-8")
+
+
+def write_bundles(fabric: Fabric, root: Path, *, clock_mhz: float, classes: Sequence[str]) -> None:
+    streams = fabric.graph.streams()
+    outputs = tuple(
+        Features(
+            name=out.source, stream=streams[out.source], exponent=out.exponent, zero_point=out.zero_point
+        )
+        for out in fabric.graph.outputs
+    )
+    (root / "bundles").mkdir()
+    for core in TOP_FOLDERS:
+        bundle = EcuBundle(
+            design_id=fabric.design_id,
+            core=core,
+            clock_mhz=clock_mhz,
+            camera_mhz=camera_mhz(clock_mhz),
+            register_map=MAP_VERSION,
+            tile=fabric.graph.input,
+            sensor=fabric.sensor,
+            outputs=outputs,
+            classes=tuple(classes),
+            instances=INSTANCES,
+        )
+        save_bundle(bundle, root / "bundles" / f"ecu-{core}.json")
+
+
+def _blank_clocks(fabric: Fabric, camera_clocks_a_tile: float) -> int:
+    """The pause after each of the test pattern's lines, so that a slow core keeps up with it."""
+    tile = fabric.graph.input
+    line_clocks = math.ceil(camera_clocks_a_tile / _PATTERN_LOAD / tile.height)
+    return max(_LEAST_BLANK_CLOCKS, line_clocks - tile.width)
+
+
+def _files(fabric: Fabric, core: Core) -> list[str]:
+    """Relative to the build folder, in the order that they compile."""
+    with tempfile.TemporaryDirectory(prefix="swath-") as scratch:
+        top = Path(scratch)
+        write_top(fabric, core, top)
+        names = [
+            *(sources(top, TOP) | sources(top, PATTERN)),
+            *sorted(path.name for path in top.glob("*.mem")),
+        ]
+    return [f"{TOP_FOLDERS[core]}/{name}" for name in names]

@@ -1,0 +1,207 @@
+"""`swath bitstream` and `swath synth`, from the design file to the board's folder, on stand-in tools."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from swath.cli import compiled, flow, flow_report
+from swath.cli.compiled import CompiledDesign
+from swath.cli.design import SHIPPED
+from swath.cli.steps import build
+from swath.graph.bundle import load_bundle
+from swath.graph.errors import SwathError
+from swath.hw.board import Resources
+from swath.hw.synthesis import Synthesis
+from swath.hw.top import Fabric
+from tests.chains import with_wrong_weight
+from tests.fake_hls import write_fake_hls_verilog
+from tests.fake_vendor import FakeVendor
+
+RTL = ("--core", "rtl", "--no-yosys")
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("flow")
+    text = (SHIPPED / "aircraft-stem.toml").read_text()
+    (folder / "small.toml").write_text(text.replace("height = 640, width = 640", "height = 32, width = 64"))
+    design = CompiledDesign(str(folder / "small.toml"))
+    return design, build(design, folder / "build")[0]
+
+
+@pytest.fixture
+def vendor(tmp_path, monkeypatch):
+    return FakeVendor(tmp_path / "vendor", monkeypatch)
+
+
+@pytest.fixture
+def run(swath, built, vendor, tmp_path, monkeypatch):
+    """Runs a command on a copy of the build, in "out", without compiling the design again."""
+    design, folder = built
+    shutil.copytree(folder, tmp_path / "out")
+    monkeypatch.setattr(compiled, "CompiledDesign", lambda name: design)
+    write_fake_hls_verilog(design.fabric, vendor.verilog)
+    return lambda command, *arguments: swath(command, "--out", "out", *arguments)
+
+
+@pytest.fixture
+def bench(vendor, monkeypatch):
+    """In place of the cocotb bench, a line in the recording."""
+
+    def passes(design, folder, verilog, seed):
+        assert (verilog / "swath_hls.v").is_file()
+        with vendor.record.open("a") as record:
+            record.write("bench\n")
+
+    monkeypatch.setattr(flow, "verify_with_cocotb", passes)
+
+
+def test_without_the_tools_the_project_is_written_and_the_way_on_is_shown(swath, design, vendor):
+    small = design(("height = 640, width = 640", "height = 32, width = 32"))
+    outcome = swath("bitstream", "--design", small)
+    assert outcome.error == "error: Vivado and Vitis HLS were not found on PATH"
+    assert "settings64.sh" in outcome.out
+    assert Path("build/mine/vivado/settings.tcl").is_file()
+    assert Path("build/mine/hls/build_prj.tcl").is_file()
+
+
+def test_each_core_asks_only_for_what_it_lacks(run, vendor):
+    outcome = run("synth", *RTL)
+    assert outcome.error == "error: Vivado was not found on PATH"
+    assert "-source out/vivado/synth.tcl -tclargs rtl" in outcome.out
+    vendor.install("vivado")
+    assert run("bitstream", "--json").json["missing"] == ["Vitis HLS"]
+
+
+def test_a_clock_that_the_board_cannot_make_is_refused_first(swath, design, vendor):
+    outcome = swath("bitstream", "--design", design(("clock_mhz = 250", "clock_mhz = 200")))
+    assert "187.5 or 214.286" in outcome.error
+    assert not Path("build").exists()
+
+
+def test_the_rtl_core_reaches_the_board_with_figures_beside_estimates(run, vendor, built, monkeypatch):
+    vendor.install("vivado")
+    yosys = Resources(dsp=139, lut=11111, ff=22222, bram36=9.5, uram=12)
+    monkeypatch.setattr(flow_report, "synthesise", lambda folder, top: Synthesis(yosys, {}))
+    outcome = run("bitstream", "--core", "rtl", "--json")
+    assert outcome.status == 0
+    assert outcome.json["slack_ns"] == {"setup": 0.312, "hold": 0.01, "pulse_width": 0.5}
+    assert outcome.json["top"] == {"dsp": 141, "lut": 12345, "ff": 34567, "bram36": 10.5, "uram": 13}
+    assert ["LUTs", "11,111", "12,345", "23,456", "230,400"] in map(str.split, outcome.err.splitlines())
+    assert "Vivado: implementation" in outcome.err
+    assert load_bundle(Path(outcome.json["board"], "ecu.json")).design_id == built[0].id
+
+
+def test_missed_timing_shows_the_figures_and_takes_the_old_bitstream_away(run, vendor):
+    vendor.install("vivado")
+    assert run("bitstream", *RTL).status == 0
+    vendor.answer(setup="-0.120")
+    outcome = run("bitstream", *RTL)
+    assert outcome.error.startswith("error: timing is not met: the setup slack is -0.120 ns")
+    assert "setup -0.120 ns" in outcome.out
+    assert not Path("out/board/rtl").exists()
+
+
+def test_a_vivado_that_does_nothing_does_not_pass_on_old_results(run, vendor):
+    vendor.install("vivado")
+    assert run("bitstream", *RTL).status == 0
+    (vendor.bin / "vivado").write_text("#!/bin/sh\n")
+    assert "Vivado ended without writing" in run("bitstream", *RTL).error
+    assert not Path("out/board/rtl").exists()
+
+
+def test_synth_reports_the_top_and_leaves_the_board_folder(run, vendor):
+    vendor.install("vivado")
+    assert run("bitstream", *RTL).status == 0
+    result = run("synth", "--core", "rtl", "--json").json
+    assert (result["slack_ns"], result["system"], result["top"]["lut"]) == ({"setup": 0.312}, None, 12345)
+    assert Path("out/board/rtl/swath.bit").is_file()
+
+
+def test_a_short_memory_file_is_refused(run, vendor):
+    vendor.install("vivado")
+    Path("out/rtl/layer0_weights.mem").write_text("0\n")
+    assert "layer0_weights.mem has 1 words" in run("bitstream", *RTL).error
+    assert vendor.calls == []
+
+
+def test_a_second_run_in_the_same_folder_is_refused(run, vendor):
+    vendor.install("vivado")
+    with FileLock("out/runs/lock"):
+        assert "another run is under way" in run("synth", *RTL).error
+
+
+@pytest.mark.parametrize("launcher", ["vitis-run", "vitis_hls"])
+def test_the_hls4ml_core_passes_the_bench_before_export_and_vivado(run, vendor, bench, launcher):
+    vendor.install("vivado", launcher)
+    order = ["get_board_parts", "csim_design", "csynth_design", "bench", "export_design", "create_bd_design"]
+    assert run("bitstream").status == 0
+    assert sorted(order, key=vendor.commands.index) == order
+    assert load_bundle(Path("out/board/hls4ml/ecu.json")).core == "hls4ml"
+    for file in vendor.verilog.iterdir():
+        assert Path("out/runs/bitstream-hls4ml/sources", file.name).read_bytes() == file.read_bytes()
+
+
+def test_checked_verilog_is_kept_until_it_or_its_inputs_change(run, vendor, bench):
+    vendor.install("vivado", "vitis-run")
+
+    def benched():
+        vendor.answer()
+        assert run("synth").status == 0
+        return "bench" in vendor.commands
+
+    assert benched()
+    assert not benched()
+    for edited in ("runs/hls-verilog/swath_hls.v", "hls/firmware/weights/w3.h", "hls_shell/swath_top.sv"):
+        with Path("out", edited).open("a") as file:
+            file.write("// edited\n")
+        assert benched()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[23:0] pixels_TDATA", "[31:0] pixels_TDATA", "pixels_TDATA of 32 bits, and the shell needs 24"),
+        ("reg running;", 'initial $readmemh("./rom.dat", rom);', "./rom.dat, which is missing"),
+    ],
+)
+def test_wrong_verilog_stops_the_build(run, vendor, bench, old, new, message):
+    vendor.install("vivado", "vitis-run")
+    top = vendor.verilog / "swath_hls.v"
+    top.write_text(top.read_text().replace(old, new))
+    assert message in run("bitstream").error
+    assert not {"bench", "export_design", "create_project"} & set(vendor.commands)
+
+
+@pytest.mark.parametrize("stage", ["csim_design", "csynth_design", "bench", "export_design"])
+def test_a_failed_stage_leaves_neither_verilog_nor_bitstream(run, vendor, bench, monkeypatch, stage):
+    def mismatch(*arguments, seed):
+        raise SwathError("bench was refused")
+
+    vendor.install("vivado", "vitis-run")
+    for stale in (Path("out/runs/hls-verilog/passed.txt"), Path("out/board/hls4ml/swath.bit")):
+        stale.parent.mkdir(parents=True)
+        stale.write_text("from an earlier design")
+    vendor.answer(refused=stage)
+    if stage == "bench":
+        monkeypatch.setattr(flow, "verify_with_cocotb", mismatch)
+    assert f"{stage} was refused" in run("bitstream").error
+    assert "create_project" not in vendor.commands
+    assert not Path("out/runs/hls-verilog").exists()
+    assert not Path("out/board/hls4ml").exists()
+
+
+@pytest.mark.regression
+def test_the_real_bench_passes_right_verilog_and_stops_wrong_verilog(run, vendor, built):
+    vendor.install("vivado", "vitis-run")
+    fabric = built[0].fabric
+    write_fake_hls_verilog(
+        Fabric(**vars(fabric) | {"graph": with_wrong_weight(fabric.graph, 1)}), vendor.verilog
+    )
+    assert "layer1" in run("bitstream").error
+    assert "export_design" not in vendor.commands
+    write_fake_hls_verilog(fabric, vendor.verilog)
+    assert run("bitstream").status == 0
+    assert Path("out/board/hls4ml/swath.bit").is_file()

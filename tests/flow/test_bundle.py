@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from swath.graph.bundle import load_bundle, save_bundle
+from swath.graph.errors import SwathError
+
+
+@pytest.fixture
+def path(build):
+    return build / "bundles" / "ecu-hls4ml.json"
+
+
+def test_a_bundle_describes_the_fabric_and_survives_a_round_trip(path, fabric):
+    bundle, (output,) = load_bundle(path), fabric.graph.outputs
+    assert (bundle.core, bundle.clock_mhz, bundle.camera_mhz) == ("hls4ml", 250, 100)
+    assert (bundle.tile, bundle.sensor, bundle.classes) == (fabric.graph.input, fabric.sensor, ("airplane",))
+    (features,) = bundle.outputs
+    assert (features.stream, features.exponent) == (fabric.output, output.exponent)
+    assert features.zero_point == output.zero_point
+    save_bundle(bundle, path)
+    assert load_bundle(path) == bundle
+
+
+def test_the_reader_needs_only_numpy(path):
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(['torch', 'pydantic', 'safetensors', 'swath.hw']));"
+        "import pathlib, swath.graph.bundle as b;"
+        "print(b.load_bundle(pathlib.Path(sys.argv[1])).instances.dma)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("dma\n", "")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"swath_ecu_bundle": 2}, "has bundle format 2, and this Swath reads 1"),
+        ({"register_map": 99}, "the register map is version 99"),
+        ({"design_id": "abc"}, "'abc' is not a design id"),
+        ({"clock_mhz": "fast"}, "bundle.clock_mhz can't be 'fast'"),
+        ({"clock_mhz": 0}, "clocks above 0"),
+        ({"sensor": {"bands": True, "bits": 8}}, "bundle.sensor.bands can't be True"),
+        ({"sensor": {"bands": 9, "bits": 8}}, "a sensor has 1 to 4 bands"),
+        ({"instances": {"fabric": "a", "dma": "b"}}, "bundle.instances.intc is missing"),
+        ({"classes": "airplane"}, "bundle.classes can't be 'airplane'"),
+        ({"outputs": []}, "needs an output"),
+    ],
+)
+def test_a_wrong_bundle_is_refused(path, change, message):
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(SwathError, match=message):
+        load_bundle(path)
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b"{}", b"\xff\xfe\x00", b'{"swath_ecu_bundle": 1'])
+def test_another_file_is_refused(path, content):
+    path.write_bytes(content)
+    with pytest.raises(SwathError, match="is damaged, or is not an ECU bundle"):
+        load_bundle(path)

@@ -1,0 +1,207 @@
+"""The Vivado scripts, run in tclsh against a recording stand-in."""
+
+import re
+import shutil
+import subprocess
+import sys
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+from swath.graph.bundle import load_bundle
+from swath.hw import tools
+from swath.hw.wrappers import PATTERN_WRAPPER, TOP_WRAPPER
+from tests.block_design import from_hand_offs, from_wrapper, options, problems
+
+
+def plant(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+@pytest.fixture(scope="session")
+def kinds(shared, written):
+    ours = {name: from_wrapper(written / "vivado" / f"{name}.v") for name in (TOP_WRAPPER, PATTERN_WRAPPER)}
+    return from_hand_offs(shared / "board" / "hwh") | ours
+
+
+def test_tclint_passes_the_scripts_and_not_a_broken_one(build):
+    tclint = shutil.which("tclint", path=Path(sys.prefix, "tclint", "bin")) or shutil.which("tclint")
+    if not tclint:
+        pytest.skip("needs tclint, which `make test` installs")
+
+    def lint():
+        return subprocess.run(
+            [tclint, "--style-line-length", "120", build / "vivado"],
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    passed = lint()
+    assert passed.returncode == 0, passed.stdout
+    plant(build / "vivado" / "checks.tcl", "check_board_files {} {", "check_board_files {} {{")
+    assert "syntax error" in lint().stdout
+
+
+def test_a_build_gives_the_board_its_four_files(vivado, vendor, build, fabric):
+    assert vivado() is None
+    board = build / "board" / "rtl"
+    assert {path.name: path.read_text()[:11] for path in board.iterdir() if path.suffix != ".json"} == {
+        "swath.bit": "a bitstream",
+        "swath.hwh": "a hand-off ",
+        "vectors.safetensors": "vectors",
+    }
+    bundle = load_bundle(board / "ecu.json")
+    assert (bundle.design_id, bundle.core) == (fabric.design_id, "rtl")
+
+    cells = {call[-1]: call[-2] for call in vendor.calls if call[0] == "create_bd_cell"}
+    assert cells[bundle.instances.fabric] == TOP_WRAPPER
+    assert cells[bundle.instances.dma] == "xilinx.com:ip:axi_dma"
+    assert cells[bundle.instances.intc] == "xilinx.com:ip:axi_intc"
+    copied = {path.name for path in (build / "runs" / "bitstream-rtl" / "sources").glob("*.mem")}
+    assert copied == {path.name for path in (build / "rtl").glob("*.mem")} != set()
+    assert ["set_msg_config", "-id", "Synth 8-4445", "-new_severity", "ERROR"] in vendor.calls
+
+
+def test_every_name_is_real_and_every_clock_and_reset_is_driven_once(vivado, vendor, kinds):
+    assert vivado() is None
+    found, names = problems(vendor.calls, kinds)
+    assert found == []
+    assert names > 90
+
+
+def test_only_the_camera_is_on_the_second_clock_and_interrupts_go_as_pynq_expects(vivado, vendor):
+    assert vivado() is None
+    driver = {call[2]: call[1] for call in vendor.calls if call[0] == "connect_bd_net"}
+    camera = {"camera_reset/slowest_sync_clk", "test_pattern/clk", "fabric/camera_clk"}
+    for pin in driver:
+        if pin.endswith("clk"):
+            assert driver[pin] == ("ps/pl_clk1" if pin in camera else "ps/pl_clk0")
+        if pin.endswith("resetn"):
+            assert re.fullmatch(r"fabric_reset/\w+_aresetn", driver[pin])
+    assert driver["test_pattern/rst"] == "camera_reset/peripheral_reset"
+    assert (driver["ps/pl_ps_irq0"], driver["intc/intr"]) == ("intc/irq", "irq_concat/dout")
+    sources = {driver[f"irq_concat/In{n}"] for n in range(3)}
+    assert sources == {"dma/mm2s_introut", "dma/s2mm_introut", "fabric/irq"}
+
+    maps = [options(call) for call in vendor.calls if call[0] == "assign_bd_address"]
+    spans = sorted((int(m["-offset"], 16), int(m["-range"], 16)) for m in maps)
+    assert spans[:2] == [(0, 1 << 31)] * 2
+    assert all(start + size <= after for (start, size), (after, _) in pairwise(spans[1:]))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("add_ip axi_intc", "add_ip axi_intcc"),
+        ("add_ip xlconcat", "add_ip ilconcat"),
+        ("PSU__USE__S_AXI_GP2", "PSU__USE__S_AXI_HP0"),
+        ("c_mm2s_burst_size", "c_mm2s_burst_length"),
+        ("/axi_resetn", "/axi_aresetn"),
+        ("ps/S_AXI_HP0_FPD", "ps/S_AXI_HP0"),
+        ("$design(fabric)/resetn", "$design(fabric)/rst_n"),
+        ("$design(fabric)/s_camera", "$design(fabric)/s_video"),
+        ("Data_S2MM ps/SAXIGP2/HP0_DDR_LOW", "Data_S2MM ps/SAXIGP0/HP0_DDR_LOW"),
+        (" ps/saxihp0_fpd_aclk", ""),
+        (" test_pattern/clk", " test_pattern/clk control/aclk"),
+        ("wire camera_reset/peripheral_reset test_pattern/rst", ""),
+        ("wire irq_concat/dout $design(intc)/intr", "wire $design(intc)/intr irq_concat/dout"),
+        ("bus control/M01_AXI", "bus control/M00_AXI"),
+        ("validate_bd_design", "validate_bd_desing"),
+        ("-target_address_space", "-target_addr_space"),
+    ],
+)
+def test_a_planted_slip_is_caught(vivado, vendor, build, kinds, old, new):
+    plant(build / "vivado" / "block_design.tcl", old, new)
+    assert vivado() or problems(vendor.calls, kinds)[0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ({"setup": "-0.042"}, "the setup slack is -0.042 ns"),
+        ({"setup": "-0.000"}, "the setup slack is -0.000 ns"),
+        ({"hold": "-0.003"}, "the hold slack is -0.003 ns"),
+        ({"pulse_width": "-0.1"}, "the pulse_width slack is -0.1 ns"),
+        ({"setup": "NA"}, "the design was not timed"),
+        ({"hold": "inf"}, "the design was not timed"),
+        ({"skew": "VIOLATED"}, "too much skew"),
+        ({"failed_run": "synth_1"}, "synth_1 did not finish"),
+        ({"failed_run": "impl_1"}, "impl_1 did not finish"),
+        ({"run_log": "CRITICAL WARNING: [Synth 8-4445] no a.mem"}, "without a memory file: no a.mem"),
+        ({"version": "2022.1.2"}, "this is Vivado 2022.1, and Swath needs 2022.2"),
+        ({"part": 0}, "lacks the part xczu7ev"),
+        ({"board": 0}, "lacks the board"),
+        ({"pl0_mhz": "187.5"}, "ACT_FREQMHZ of '187.5', and the design needs 250"),
+        ({"ignored": "c_sg_length_width"}, "c_sg_length_width of '', and the design needs 26"),
+        ({"refused": "validate_bd_design"}, "'validate_bd_design' failed"),
+        ({"skipped": "system.hwh"}, "system.hwh"),
+        ({"skipped": "system_wrapper.bit"}, "system_wrapper.bit"),
+    ],
+)
+def test_a_failed_build_leaves_no_board_folder_not_even_the_last_one(vivado, build, fault, message):
+    (build / "board" / "rtl").mkdir(parents=True)
+    (build / "board" / "rtl" / "swath.bit").write_text("the last one")
+    assert message in vivado(**fault)
+    assert not (build / "board" / "rtl").exists()
+
+
+@pytest.mark.parametrize("release", ["2022.2", "2023.2.1", "2025.2", "2026.1"])
+def test_other_releases_are_taken(vivado, release):
+    assert vivado("preflight", version=release) is None
+
+
+@pytest.mark.parametrize("script", ["bitstream", "synth"])
+def test_a_missing_memory_file_stops_the_build(vivado, vendor, build, script):
+    (build / "rtl" / "layer0_weights.mem").unlink()
+    assert "layer0_weights.mem is missing" in vivado(script)
+    assert "add_files" not in vendor.commands
+
+
+@pytest.mark.parametrize("script", ["bitstream", "synth"])
+def test_both_pointers_are_constrained_and_a_renamed_one_stops_the_build(vivado, vendor, build, script):
+    assert vivado(script) is None
+    for command in ("set_max_delay", "set_bus_skew"):
+        paths = [options(call) for call in vendor.calls if call[0] == command]
+        crossings = {tuple(re.findall(r"/(\w+)_reg", path["-from"] + path["-to"])) for path in paths}
+        assert crossings == {("write_gray", "write_gray_meta"), ("read_gray", "read_gray_meta")}
+
+    plant(build / "rtl" / "swath_async_fifo.sv", "read_gray_meta = '0", "read_gray_first = '0")
+    assert "swath.xdc constrains cells that the design lacks" in vivado(script)
+    assert ["launch_runs", "impl_1", "-to_step", "write_bitstream"] not in vendor.calls
+
+
+def test_synth_times_the_top_alone_and_ignores_hold(vivado, vendor):
+    assert vivado("synth", "rtl", hold="-0.090") is None
+    periods = {options(c)["-name"]: options(c)["-period"] for c in vendor.calls if c[0] == "create_clock"}
+    assert periods == {"clk": "4.000", "camera_clk": "10.000"}
+    assert "create_bd_design" not in vendor.commands
+    assert "the setup slack is -0.200" in vivado("synth", setup="-0.200")
+
+
+def test_hls_verilog_that_has_not_passed_the_bench_for_this_design_is_refused(vivado, build):
+    assert "has passed the cocotb bench" in vivado("bitstream", "hls4ml")
+    (build / "runs" / "hls-verilog").mkdir()
+    (build / "runs" / "hls-verilog" / "passed.txt").write_text("00000000-00000000\nhash\n")
+    assert "has passed the cocotb bench" in vivado("bitstream", "hls4ml")
+
+
+def test_an_unknown_core_is_refused(vivado):
+    assert "no core named ../..; it has rtl and hls4ml" in vivado("bitstream", "../..")
+
+
+@pytest.mark.parametrize("wrapper", [TOP_WRAPPER, PATTERN_WRAPPER])
+def test_the_wrappers_lint_as_verilog_2001_on_just_the_projects_files(written, wrapper):
+    files = re.findall(r"rtl/\S+\.sv|vivado/\S+\.v", (written / "vivado" / "settings.tcl").read_text())
+    flags = ["--lint-only", "-Wall", "-Wno-PINCONNECTEMPTY", "+1364-2001ext+v", "--top-module", wrapper]
+    tools.verilator().run([*flags, *dict.fromkeys(files)], cwd=written, seconds=300)
+
+
+def test_each_port_of_the_top_is_described_and_each_bus_has_a_clock(written, fabric):
+    path = written / "vivado" / f"{TOP_WRAPPER}.v"
+    wrapper = from_wrapper(path)
+    assert wrapper.pins == {port.name: port.direction[0] for port in fabric.ports()}
+    clocked = ":".join(re.findall(r"ASSOCIATED_BUSIF ([\w:]+)", path.read_text())).split(":")
+    assert sorted(clocked) == sorted(wrapper.buses)
