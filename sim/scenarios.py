@@ -344,7 +344,6 @@ def every_camera_frame_is_admitted_or_counted(s: Scenario) -> None:
     video, _ = frame()
     # So fast that whole frames go by while the queue is full.
     s.film(np.concatenate([video] * 24))
-    s.do("wait", 4 * s.height * s.width)
     s.do("expect_total", [REGISTERS[name].address for name in ("tiles_in", "dropped")], 24)
 
 

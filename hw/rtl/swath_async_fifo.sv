@@ -28,7 +28,8 @@ module swath_async_fifo #(
     for (int n = 0; n < BITS; n++) from_gray[n] = ^(gray >> n);
   endfunction
 
-  logic [WIDTH-1:0] memory[2**ADDRESS_BITS];
+  // In LUT memory the data would be a second, unconstrained crossing.
+  (* ram_style = "block" *) logic [WIDTH-1:0] memory[2**ADDRESS_BITS];
   logic [WIDTH-1:0] fetched;
 
   /* verilator lint_off PROCASSINIT */

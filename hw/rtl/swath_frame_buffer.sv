@@ -39,7 +39,17 @@ module swath_frame_buffer #(
     fetched <= memory[read_address];
   end
 
-  swath_delay #(.WIDTH(WIDTH), .CLOCKS(READ_STAGES)) u_stages (.clk, .rst(1'b0), .now(fetched), .later(result));
+  for (genvar stage = 0; stage < READ_STAGES; stage++) begin : g_stage
+    (* shreg_extract = "no" *) logic [WIDTH-1:0] data;
+
+    if (stage == 0) begin : g_first
+      always_ff @(posedge clk) data <= fetched;
+    end else begin : g_later
+      always_ff @(posedge clk) data <= g_stage[stage-1].data;
+    end
+  end
+
+  assign result = g_stage[READ_STAGES-1].data;
 
   swath_outlet #(.WIDTH(WIDTH), .LATENCY(READ_STAGES + 2)) u_outlet (
       .clk, .rst, .room, .reserve(fetch), .result, .m_axis_tdata, .m_axis_tvalid, .m_axis_tready

@@ -48,7 +48,7 @@ module swath_packed_dot #(
 
       logic signed [WEIGHT_PORT-1:0] low_weight, high_weight, weight_port;
       logic [PIXEL_PORT-1:0] pixels, pixel_port;
-      logic signed [PACKED-1:0] product;
+      (* use_dsp = "yes" *) logic signed [PACKED-1:0] product;
 
       // Two input registers around the pre-adder, and one after the multiplier, as the DSP48E2 has them.
       always_ff @(posedge clk) begin
@@ -56,7 +56,7 @@ module swath_packed_dot #(
         pixels <= {activations[(TERMS+TERM)*INPUT_BITS+:INPUT_BITS], FIELD'(activations[TERM*INPUT_BITS+:INPUT_BITS])};
         weight_port <= low_weight + high_weight;
         pixel_port <= pixels;
-        product <= PACKED'(weight_port) * PACKED'($signed({1'b0, pixel_port}));
+        product <= weight_port * $signed({1'b0, pixel_port});
       end
 
       if (FILTERS == 2) begin : g_second_filter

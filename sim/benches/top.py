@@ -128,6 +128,11 @@ class Player:
             assert not check.mismatches, f"{check.layer} of tile {packet.tile_number} differs at {where}"
 
     async def expect_total(self, addresses: list[int], total: int) -> None:
+        """The counters must reach `total` between them, and stay there."""
+        for _ in range(BUS_CYCLES):
+            if sum([await self.read(address) for address in addresses]) >= total:
+                break
+        await self.wait(BUS_CYCLES)
         got = [await self.read(address) for address in addresses]
         assert sum(got) == total, f"the counters at {addresses} are {got}, which don't add up to {total}"
 
