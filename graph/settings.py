@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arithmetic import Integers
 from .errors import SwathError
 from .preprocess import MAX_BANDS, Preprocessing, Samples
 from .registers import COLOURS, REGISTERS, TONE_TABLE
@@ -90,5 +91,5 @@ def dma_writes(source: Samples, preprocessing: Preprocessing) -> list[Write]:
 def built_in_pattern(sensor: Sensor, height: int, width: int) -> Samples:
     """The frame that the built-in camera sends."""
     rows, columns, bands = np.ogrid[:height, :width, : sensor.bands]
-    samples = ((columns * (bands + 1) ^ rows * (4 - bands)) & 255) << sensor.bits - 8
+    samples: Integers = ((columns * (bands + 1) ^ rows * (4 - bands)) & 255) << sensor.bits - 8
     return samples.astype(np.uint8) if sensor.bits == 8 else samples.astype(np.uint16)

@@ -48,11 +48,17 @@ class Scenario:
     def apply_for_dma(self, source: Samples, preprocessing: Preprocessing) -> None:
         self._apply(dma_writes(source, preprocessing))
 
-    def expect(self, register: str, *, poll: bool = False, **fields: int) -> None:
+    def expect(self, register: str, **fields: int) -> None:
+        self._expect(register, fields, polls=1)
+
+    def wait_for(self, register: str, **fields: int) -> None:
+        self._expect(register, fields, polls=POLLS)
+
+    def _expect(self, register: str, fields: dict[str, int], polls: int) -> None:
         known = REGISTERS[register]
         mask = known.encode(**{f.name: (1 << f.bits) - 1 for f in known.fields if f.name in fields})
         word = known.encode(**fields)
-        self.do("expect_register", register, known.address, mask, word, word, POLLS if poll else 1)
+        self.do("expect_register", register, known.address, mask, word, word, polls)
 
     def expect_between(self, register: str, low: int, high: int) -> None:
         self.do("expect_register", register, REGISTERS[register].address, 2**32 - 1, low, high, 1)
@@ -101,7 +107,7 @@ class Scenario:
 
     def _apply(self, settings: list[Write]) -> None:
         self._write_all(settings)
-        self.expect("status", poll=True, applying=0)
+        self.wait_for("status", applying=0)
 
     def _write_all(self, settings: list[Write]) -> None:
         for address, word in settings:

@@ -188,7 +188,7 @@ def settings_change_only_between_tiles(s: Scenario) -> None:
 
     s.send(second)
     s.send(third)
-    s.expect("tiles_in", poll=True, value=2)
+    s.wait_for("tiles_in", value=2)
     s.do("set_pauses", "source", 1)
     s.do("write", *apply, 4)
     s.expect("status", applying=1)
@@ -215,7 +215,7 @@ def malformed_packets(s: Scenario) -> None:
         s.expect_tile(following)
 
     s.send(s.noise())
-    s.expect("tiles_in", poll=True, value=2 * len(lengths) + 1)
+    s.wait_for("tiles_in", value=2 * len(lengths) + 1)
     s.do("set_pauses", "source", 1)
     s.expect_tile(None, Flag.TIMEOUT)
     s.expect("status", discarding=1)
@@ -265,7 +265,7 @@ def _soft_reset(s: Scenario) -> None:
     s.write("source", value=Source.NONE)
     s.do("reset_dma")
     s.write("command", soft_reset=1)
-    s.expect("status", poll=True, resetting=0, in_flight=0)
+    s.wait_for("status", resetting=0, in_flight=0)
     s.do("reset_dma")
     s.write("source", value=Source.DMA)
 

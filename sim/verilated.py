@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -156,12 +157,13 @@ def _progress(taps: dict[str, _Tap], frames: int) -> str:
 def _load(files: dict[str, bytes]) -> ctypes.CDLL:
     path = verilate("the Verilated fabric", files, "swath_probe", options=_FLAGS, optimise=True)
     library, handle, word = ctypes.CDLL(str(path)), ctypes.c_void_p, ctypes.c_uint32
-    for function, result, arguments in (
+    signatures: tuple[tuple[Any, Any, list[Any]], ...] = (
         (library.swath_open, handle, [ctypes.c_int]),
         (library.swath_write, ctypes.c_int64, [handle, word, word]),
         (library.swath_read, ctypes.c_int64, [handle, word]),
         (library.swath_run, ctypes.c_uint64, [handle, ctypes.POINTER(_Tap), *[ctypes.c_uint64] * 6]),
         (library.swath_close, None, [handle]),
-    ):
+    )
+    for function, result, arguments in signatures:
         function.restype, function.argtypes = result, arguments
     return library
