@@ -82,6 +82,8 @@ def train(
             if result is not model:
                 _blend(result, model, share=min(1.0, max(1e-3, 20 / steps)))
             now = time.monotonic()
+            if steps == 1:
+                started = now  # start-up could otherwise eat a short run's whole warm-up
             progress = min(1.0, max(steps / recipe.steps, (now - started) / recipe.seconds))
             bar.set_postfix(step=str(steps), loss=f"{loss:.3f}", refresh=False)
             bar.update(progress - bar.n)
