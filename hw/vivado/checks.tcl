@@ -15,8 +15,18 @@ proc swath::check_installation {} {
     }
 }
 
+# In batch mode, Vivado may not look where the Vivado Store installs boards.
+proc swath::search_board_store {} {
+    set store [get_property LOCAL_ROOT_DIR [xhub::get_xstores xilinx_board_store]]
+    if {[file isdirectory $store]} {
+        set_param board.repoPaths [list {*}[get_param board.repoPaths] $store]
+    }
+}
+
 proc swath::check_board_files {} {
     variable design
+    # The board may have come with Vivado, so a store that can't be asked is no fault.
+    catch search_board_store
     if {[llength [get_board_parts -quiet $design(board)]] == 0} {
         error "Vivado lacks the board $design(board); install the ZCU104 from Tools > Vivado Store"
     }

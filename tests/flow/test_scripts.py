@@ -148,6 +148,12 @@ def test_a_failed_build_leaves_no_board_folder_not_even_the_last_one(vivado, bui
     assert not (build / "board" / "rtl").exists()
 
 
+def test_a_board_from_the_vivado_store_is_found_and_the_store_is_not_needed(vivado, vendor, tmp_path):
+    assert vivado("preflight", board=0, store=tmp_path) is None
+    assert ["set_param", "board.repoPaths", f"/the/users/boards {tmp_path}"] in vendor.calls
+    assert vivado("preflight", refused="xhub::get_xstores") is None
+
+
 @pytest.mark.parametrize("release", ["2022.2", "2023.2.1", "2025.2", "2026.1"])
 def test_other_releases_are_taken(vivado, release):
     assert vivado("preflight", version=release) is None

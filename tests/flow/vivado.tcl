@@ -6,12 +6,13 @@
 namespace eval fake {
     array set answer {
         version 2024.1 part 1 board 1 setup 0.312 hold 0.010 pulse_width 0.500 skew MET
-        failed_run {} run_log {} ignored {} pl0_mhz {} refused {} skipped {}
+        failed_run {} run_log {} ignored {} pl0_mhz {} refused {} skipped {} store {}
     }
     array set answer $::env(FAKE_FAULTS)
     variable record [open $::env(FAKE_RECORD) a]
     variable files {}
     variable finished {}
+    variable board_paths /the/users/boards
     variable design_is_open 0
 }
 
@@ -93,7 +94,11 @@ proc fake::add {paths} {
 
 fake::command version {-short} {return $answer(version)}
 fake::command get_parts {} {lrepeat $answer(part) $words}
-fake::command get_board_parts {} {lrepeat $answer(board) $words}
+namespace eval xhub {}
+fake::command xhub::get_xstores {} {return $words}
+fake::command get_param {} {return $::fake::board_paths}
+fake::command set_param {} {set ::fake::board_paths [lindex $words 1]}
+fake::command get_board_parts {} {lrepeat [expr {$answer(board) || $answer(store) in $::fake::board_paths}] $words}
 fake::command create_project {-part= -in_memory} {set fake::project [file join [lindex $words 1] [lindex $words 0]]}
 fake::command current_project {} {return project}
 fake::command add_files {-norecurse -fileset=} {fake::add [lindex $words 0]}
@@ -120,6 +125,7 @@ fake::command get_property {-min} {
     lassign $words name object
     switch -glob $name {
         PERIOD {return 4.000}
+        LOCAL_ROOT_DIR {return $answer(store)}
         DIRECTORY {return [file normalize $::fake::project.runs/$object]}
         PROGRESS {return [expr {$object in $::fake::finished ? "100%" : "40%"}]}
         STATUS {return "an error"}
