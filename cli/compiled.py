@@ -11,12 +11,13 @@ from ..detector.airfield import render_airfield
 from ..detector.images import Pixels
 from ..detector.predict import Network
 from ..graph.graph import Graph
+from ..graph.preprocess import Preprocessing, Samples
 from ..graph.storage import design_id
 from ..graph.stream import Codes
 from ..hw.board import PART
 from ..hw.core import write_core
 from ..hw.folding import Folding, fold
-from ..quant.golden import GoldenModel, split_network
+from ..quant.golden import GoldenModel, after_fabric
 from ..quant.lower import lower
 from ..sim.verilated import VerilatedCore
 from .design import load_design
@@ -75,9 +76,16 @@ class CompiledDesign:
 
         return HlsCore(self.graph, folder)
 
-    def network(self, core: "VerilatedCore | HlsCore | None") -> Network:
-        """The whole detector, with its fabric layers on `core`, or else on the golden model."""
-        if core is None:
-            return split_network(self.model, self.design.cut + 1, self.golden)
-        last = self.graph.outputs[0].source
-        return split_network(self.model, self.design.cut + 1, lambda tile: core.trace(tile[None])[last][0])
+    def network(self, core: "VerilatedCore | HlsCore | None", preprocessing: Preprocessing) -> Network:
+        """The whole detector, from raw samples no larger than a tile. Its fabric layers run on `core`, or
+        else on the golden model."""
+
+        def fabric(raw: Samples) -> Codes:
+            tile = preprocessing.tile(raw, *self.design.tile_size)
+            if core is None:
+                return self.golden(tile)
+            codes: Codes = core.trace(tile[None])[self.graph.outputs[0].source][0]
+            return codes
+
+        rest = after_fabric(self.model, self.design.cut + 1)
+        return lambda raw: rest(fabric(raw))

@@ -52,6 +52,7 @@ class Design(BaseModel):
     classes: list[Annotated[str, Field(min_length=1)]]
     weights: Annotated[Path, Field(strict=False)]
     tile: Tile
+    metres_per_pixel: Positive | None = None  # of the imagery that the weights were trained on
     sensor: Literal["rgb8"] = "rgb8"
     cut: Annotated[int, Field(ge=0)]
     layers: list[LayerBits]

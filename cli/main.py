@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ..detector.errors import DetectorError
 from ..graph.errors import SwathError
 from .arguments import Parser
-from .commands import bench, build, demo, detect, evaluate, info, train, verify
+from .commands import bench, build, data, demo, detect, evaluate, info, train, verify
 
 INTERRUPTED = 130
 
@@ -17,7 +17,7 @@ INTERRUPTED = 130
 def build_parser() -> Parser:
     parser = Parser(prog="swath", description="Co-design toolkit for detecting objects on board a satellite.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, detect, build, verify, bench, train, evaluate, info):
+    for module in (demo, detect, build, verify, bench, data, train, evaluate, info):
         module.register(commands)
     return parser
 

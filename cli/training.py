@@ -7,22 +7,21 @@ from itertools import count
 from pathlib import Path
 
 import torch
-from tqdm import tqdm
 
 from ..detector.augment import CropRequest, Crops, collate
-from ..detector.dataset import Split, find_split, hold_out, read_split
 from ..detector.devices import best_device
-from ..detector.images import read_image
 from ..detector.models import check_side, create_model
+from ..detector.scenes.scaling import Scaling
 from ..detector.train import Recipe, train
 from ..detector.weights import WeightsInfo, save_weights
 from ..detector.yolov8 import YOLOv8n
 from ..graph.errors import SwathError
 from ..quant.calibrate import calibrate
 from ..quant.stem import load_model, quantize_layers, restore_float_layers
-from .commands.evaluate import score_weights
 from .design import load_design
 from .result import Result
+from .scoring import score_weights
+from .training_data import read_training_data
 
 QAT_SHARE = 0.2  # of the budget, when both stages run
 QAT_RATE_SHARE = 0.1
@@ -51,20 +50,17 @@ class TrainingRun:
             self.model, self.info = load_model(start)
             if options.model not in (None, self.info.model):
                 raise SwathError(f"{start} holds a {self.info.model}, not a {options.model}")
-            self.data = read_split(options.data, "train", self.info.classes)
-        else:
-            self.data = read_split(options.data, "train")
+        data = read_training_data(options, self.info.classes if start else None)
+        self.data, self.scoring = data.train, data.scoring
+        if not start:
             self.info = WeightsInfo(model=options.model or self.design.model, classes=self.data.classes)
             self.model = create_model(self.info.model, len(self.info.classes))
-
-        self.scoring: Split | None = None
-        if options.holdout:
-            self.data, self.scoring = hold_out(self.data, options.holdout, seed=0)
-        elif find_split(options.data, "valid"):
-            self.scoring = read_split(options.data, "valid", self.info.classes)
-        samples = self.data.samples + (self.scoring.samples if self.scoring else ())
-        for sample in tqdm(samples, desc="checking images", leave=False, delay=3, disable=None):
-            read_image(sample.image)
+        # A shipped design's resolution is that of its own weights, and says nothing of other imagery.
+        is_ours = start == self.design.weights or Path(options.design).is_file()
+        resolution = (
+            options.resolution or data.resolution or (self.design.metres_per_pixel if is_ours else None)
+        )
+        self.design = self.design.model_copy(update={"metres_per_pixel": resolution})
 
     def run(self) -> Result:
         self.out.mkdir(parents=True, exist_ok=True)
@@ -75,7 +71,7 @@ class TrainingRun:
             weights = self._train_quantized(QAT_SHARE if stage == "both" else 1)
         if self.scoring is None:
             return Result({"weights": str(weights)}, f"Wrote {weights}. There is no valid split to score.")
-        scores = score_weights(weights, self.scoring, self.design.tile_size)
+        scores = score_weights(weights, self.scoring, self.design.tile_size, Scaling(scale=1))
         return Result(scores.data | {"weights": str(weights)}, f"{scores.text}\nWrote {weights}")
 
     def _train_float(self, share: float) -> Path:

@@ -12,12 +12,13 @@ from torch.utils.data import Dataset
 
 from .assign import Targets
 from .dataset import Sample
-from .images import PAD_VALUE, Pixels, read_image
+from .images import PAD_VALUE, Area, Pixels
 
 MAX_ZOOM = 1.6
 MAX_STRETCH = 1.12
 AROUND_OBJECT_SHARE = 0.8
 MIN_VISIBLE_SHARE = 0.35  # of a cut object's area, for its box to be kept
+RESAMPLING_REACH = 8  # pixels
 
 Boxes = NDArray[np.float64]
 
@@ -92,9 +93,8 @@ def _turned_patch(sample: Sample, width: int, height: int, rng: np.random.Genera
 
 
 def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
-    image = read_image(sample.image)
-    extent = np.array(image.size)
-    boxes = np.clip(sample.boxes.astype(np.float64), 0, np.tile(extent, 2))
+    extent = np.array(sample.size)
+    boxes, classes = sample.boxes[~sample.crowd].astype(np.float64), sample.classes[~sample.crowd]
     zoom = MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
     filled = np.minimum([width, height], np.maximum(extent * zoom, 1)).astype(int)
     window = np.minimum(filled / zoom, extent)
@@ -104,7 +104,7 @@ def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) ->
         centre = boxes[rng.integers(len(boxes))].reshape(2, 2).mean(0)
         corner = np.clip(centre - rng.uniform(0.1, 0.9, 2) * window, 0, extent - window)
 
-    (left, top), (right, bottom) = corner, np.minimum(corner + window, extent)
+    image, (left, top, right, bottom) = _read_around(sample, corner, np.minimum(corner + window, extent))
     method = Image.Resampling.BICUBIC if rng.random() < 0.5 else Image.Resampling.BILINEAR
     patch = Image.new("RGB", (width, height), (PAD_VALUE,) * 3)
     patch.paste(image.resize((int(filled[0]), int(filled[1])), method, box=(left, top, right, bottom)))
@@ -112,7 +112,15 @@ def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) ->
     whole = (boxes - np.tile(corner, 2)) * np.tile(filled / window, 2)
     visible = np.clip(whole, 0, np.tile(filled, 2))
     keep = _area(visible) > MIN_VISIBLE_SHARE * _area(whole)
-    return Crop(np.asarray(patch), visible[keep], sample.classes[keep])
+    return Crop(np.asarray(patch), visible[keep], classes[keep])
+
+
+def _read_around(sample: Sample, start: Boxes, end: Boxes) -> tuple[Image.Image, list[float]]:
+    """Only what resampling needs, since an image may be a whole scene; and `start` and `end` within it."""
+    first = np.maximum(start.astype(int) - RESAMPLING_REACH, 0)
+    last = np.minimum(end.astype(int) + RESAMPLING_REACH, sample.size)
+    pixels = sample.pixels(Area(*first.tolist(), *last.tolist()))
+    return Image.fromarray(pixels), [*(start - first), *(end - first)]
 
 
 def _area(boxes: Boxes) -> NDArray[np.float64]:

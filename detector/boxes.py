@@ -1,6 +1,7 @@
 """Upright boxes as x1, y1, x2, y2: overlap and suppression."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,14 @@ class Detections:
 
     def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.int64]) -> "Detections":
         return Detections(self.boxes[which], self.scores[which], self.classes[which])
+
+    @staticmethod
+    def join(parts: Sequence["Detections"]) -> "Detections":
+        return Detections(
+            np.concatenate([np.empty((0, 4), np.float32), *(part.boxes for part in parts)]),
+            np.concatenate([np.empty(0, np.float32), *(part.scores for part in parts)]),
+            np.concatenate([np.empty(0, np.int64), *(part.classes for part in parts)]),
+        )
 
 
 def iou(a: Tensor, b: Tensor) -> Tensor:

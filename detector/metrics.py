@@ -3,20 +3,17 @@
 import contextlib
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from tqdm import tqdm
 
 from .boxes import Detections
 from .dataset import Sample, Split
 from .errors import DetectorError
-from .images import read_image
-from .predict import Network, detect
 
 SCORING_CONFIDENCE = 0.001
 
@@ -41,15 +38,6 @@ class Evaluation:
     per_class: dict[str, Scores]
 
 
-def evaluate(network: Network, data: Split, tile: tuple[int, int]) -> Evaluation:
-    samples, found = [], []
-    for sample in tqdm(data.samples, unit="image", leave=False, delay=3, disable=None):
-        image = read_image(sample.image)
-        samples.append(replace(sample, boxes=sample.boxes.clip(0, image.size * 2)))
-        found.append(detect(image, network, tile, confidence=SCORING_CONFIDENCE))
-    return score(Split(data.classes, tuple(samples)), found)
-
-
 def score(data: Split, found: Sequence[Detections]) -> Evaluation:
     truths = [entry for image, sample in enumerate(data.samples) for entry in _truths(image, sample)]
     results = [
@@ -72,7 +60,7 @@ def score(data: Split, found: Sequence[Detections]) -> Evaluation:
         if curves[0, 0, number] >= 0
     }
     if not table:
-        raise DetectorError("the split has no objects to score: all are marked difficult or have no area")
+        raise DetectorError("the split has no objects to score: all are marked difficult")
     overall = Scores(*np.mean(list(table.values()), axis=0).tolist())
     return Evaluation(len(data.samples), overall, {name: Scores(*row) for name, row in table.items()})
 
@@ -89,9 +77,8 @@ def _truths(image: int, sample: Sample) -> list[dict[str, Any]]:
     entries = [_entry(image, box, label) for box, label in zip(sample.boxes, sample.classes, strict=True)]
     # COCO ignores an object outside the area range, and any detection that matches it.
     return [
-        entry | {"area": -1} if difficult else entry
-        for entry, difficult in zip(entries, sample.difficult, strict=True)
-        if entry["area"] > 0
+        entry | {"iscrowd": int(crowd)} | ({"area": -1} if difficult else {})
+        for entry, difficult, crowd in zip(entries, sample.difficult, sample.crowd, strict=True)
     ]
 
 

@@ -8,7 +8,7 @@ from torch import nn
 
 from ..detector.head import Prediction
 from ..detector.images import Pixels
-from ..detector.predict import Network, float_network
+from ..detector.predict import TileNetwork, float_network
 from ..detector.yolov8 import YOLOv8n, normalise
 from ..graph.errors import SwathError
 from ..graph.stream import Codes
@@ -36,16 +36,21 @@ class GoldenModel:
         return self.trace(tile).popitem()[1]
 
 
-def split_network(model: YOLOv8n, fabric_layers: int, fabric: Fabric | None = None) -> Network:
+def split_network(model: YOLOv8n, fabric_layers: int, fabric: Fabric | None = None) -> TileNetwork:
     """Runs the first `fabric_layers` on `fabric` (by default the golden model), and the rest in PyTorch."""
     if not fabric_layers:
         return float_network(model)
-    run_fabric = fabric or GoldenModel(model.layers)
+    run_fabric, rest = fabric or GoldenModel(model.layers), after_fabric(model, fabric_layers)
+    return lambda tile: rest(run_fabric(tile))
+
+
+def after_fabric(model: YOLOv8n, fabric_layers: int) -> Callable[[Codes], Prediction]:
+    """The rest of the detector, from the codes at the cut."""
     grid = stages(model.layers).popitem()[1].output
 
-    def network(tile: Pixels) -> Prediction:
+    def network(at_cut: Codes) -> Prediction:
         # One memory layout, so that equal codes give equal boxes whichever fabric made them.
-        codes = torch.from_numpy(run_fabric(tile)).contiguous().to(grid.step.device)
+        codes = torch.from_numpy(at_cut).contiguous().to(grid.step.device)
         features = (codes[None].permute(0, 3, 1, 2).float() - grid.zero_point) * grid.step
         prediction: Prediction = model(features, fabric_layers)
         return prediction

@@ -1,6 +1,7 @@
 """swath demo"""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from ..arguments import Commands, add_command
@@ -19,35 +20,42 @@ def run(options: argparse.Namespace) -> Result:
     """Build, verify both cores, detect through the RTL, benchmark, and write report.html."""
     from ...detector.airfield import render_airfield
     from ...detector.draw import draw_detections
-    from ...detector.images import cut_tile, read_image
-    from ...detector.predict import detect
+    from ...detector.scenes.scaling import Scaling
+    from ...detector.scenes.scene import open_scene
     from ..benchmark import benchmark_fabric
     from ..compiled import CompiledDesign
+    from ..detection import search_scene
+    from ..imagery import first_tile, preprocessing_for
     from ..outputs import staged_folder
     from ..page import render_page
     from ..steps import build
     from ..verification import BACKENDS, summarise, verify
 
-    given = read_image(options.image) if options.image else None
     compiled = CompiledDesign(options.design)
     tile = compiled.design.tile_size
     airfield = render_airfield(*tile, seed=0)
-    image = given or airfield.image
+    given = options.image
+    checked = first_tile(given, tile) if given else compiled.rendered_tile()
 
     folder, _ = build(compiled, options.out)
-    checks = verify(compiled, folder, cut_tile(image, 0, 0, *tile), BACKENDS)
+    checks = verify(compiled, folder, checked, BACKENDS)
     if (verified := summarise(checks)).failure:
         # A report from an earlier run would now vouch for hardware that is wrong.
         (folder / "report.html").unlink(missing_ok=True)
         return verified
-    network = compiled.network(compiled.simulator("rtl", folder / "rtl"))
-    found = detect(image, network, tile, confidence=DEFAULT_CONFIDENCE)
+    if not given:
+        airfield.image.save(folder / "airfield.png")
+    network_for = partial(compiled.network, compiled.simulator("rtl", folder / "rtl"))
+    scaling = Scaling(trained_at=compiled.design.metres_per_pixel)
+    with open_scene(given or folder / "airfield.png") as scene:
+        found = search_scene(scene, network_for, tile, scaling, DEFAULT_CONFIDENCE).found
+        picture = draw_detections(scene, preprocessing_for(scene).convert, found, compiled.design.classes)
     benchmark = benchmark_fabric(compiled, folder / "rtl")
 
     page = render_page(
         "demo.html.jinja",
         compiled=compiled,
-        picture=draw_detections(image, found, compiled.design.classes),
+        picture=picture,
         image_name=options.image.name if given else None,
         drawn=len(airfield.boxes),
         found=len(found),

@@ -1,22 +1,30 @@
 """swath eval"""
 
 import argparse
-from dataclasses import asdict, astuple
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ...graph.errors import SwathError
 from ..arguments import Commands, add_command
-from ..result import Result, table
-
-if TYPE_CHECKING:
-    from ...detector.dataset import Split
+from ..input_options import (
+    add_data_options,
+    add_reading_options,
+    add_scaling_options,
+    reading_from,
+    scaling_from,
+)
+from ..result import Result
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "eval", run)
-    parser.add_argument("data", metavar="DATA", type=Path, help="the data set's folder")
-    parser.add_argument("--split", default="valid", help="default: %(default)s")
+    add_data_options(parser)
+    parser.add_argument(
+        "--split", help="train, valid, test or all (default: valid, or all if it isn't split)"
+    )
     parser.add_argument("--weights", type=Path, help="float or quantized weights, instead of the design's")
+    add_scaling_options(parser)
+    add_reading_options(parser)
 
 
 def run(options: argparse.Namespace) -> Result:
@@ -24,31 +32,35 @@ def run(options: argparse.Namespace) -> Result:
 
     Quantized layers run in the golden model, so the scores are the fabric's.
     """
-    from ...detector.dataset import read_split
+    from ...detector.labels.contents import read_usable, split_names
+    from ...detector.labels.layout import Layout
+    from ...detector.labels.splits import ALL, split_name
     from ...detector.weights import read_weights
     from ..design import load_design
+    from ..scoring import score_weights
 
     design = load_design(options.design)
     if not options.weights:
         design.load_model()
     weights = options.weights or design.weights
-    data = read_split(options.data, options.split, read_weights(weights)[0].classes)
-    return score_weights(weights, data, design.tile_size)
+    classes = read_weights(weights)[0].classes
 
+    layout = Layout(options.data, options.labels)
+    split = split_name(options.split or ("valid" if split_names(layout) else ALL))
+    contents = read_usable(layout, [split], dict(options.rename))
+    unscored = contents.unknown_to(classes)
+    if len(unscored) == len(contents.classes):
+        raise SwathError(
+            f"{options.data} has {', '.join(unscored[:20])}, and the weights know {', '.join(classes[:20])}; "
+            "match them with --rename OLD=NEW"
+        )
+    data, reading = contents.numbered(classes), reading_from(options)
+    data = replace(data, samples=tuple(replace(sample, reading=reading) for sample in data.samples))
+    # The design's resolution is that of its own weights.
+    scaling = scaling_from(options, design.metres_per_pixel if weights == design.weights else None)
+    result = score_weights(weights, data, design.tile_size, scaling)
 
-def score_weights(weights: Path, data: "Split", tile: tuple[int, int]) -> Result:
-    from ...detector.devices import best_device
-    from ...detector.metrics import evaluate
-    from ...quant.golden import split_network
-    from ...quant.stem import load_model
-
-    model, info = load_model(weights)
-    scored = evaluate(split_network(model.to(best_device()), len(info.quantized)), data, tile)
-    per_class = {name: asdict(scores) for name, scores in scored.per_class.items()}
-    rows = [(name, *astuple(scores)) for name, scores in [("all", scored.overall), *scored.per_class.items()]]
-    header = ("class", "precision", "recall", "F1", "mAP50", "mAP70", "mAP90", "mAP50-95")
-    widths = " ".join(map(str, info.quantized)) or "float"
-    return Result(
-        {"images": scored.images, **asdict(scored.overall), "per_class": per_class},
-        f"{info.model} ({widths}), measured on {scored.images} images\n{table(header, rows)}",
-    )
+    lines = [result.text, f"Split: {split}.", *layout.notes]
+    if unscored:
+        lines.append(f"Not scored, since the weights don't know them: {', '.join(unscored)}.")
+    return Result(result.data | {"split": split, "unscored_classes": unscored}, "\n".join(lines))

@@ -4,12 +4,13 @@ import argparse
 from pathlib import Path
 
 from ..arguments import Commands, add_command, count, fraction, positive, seed
+from ..input_options import add_data_options, add_reading_options
 from ..result import Result
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "train", run)
-    parser.add_argument("data", metavar="DATA", type=Path, help="the data set's folder")
+    add_data_options(parser)
     parser.add_argument("--model", help="instead of the design's")
     parser.add_argument("--out", type=Path, help="a new folder (default: runs/1, runs/2 ...)")
     parser.add_argument("--stage", choices=("both", "float", "qat"), default="both", help="default: both")
@@ -26,6 +27,8 @@ def register(commands: Commands) -> None:
         "--holdout", type=fraction, help="score on this share of train, set aside, for tuning"
     )
     parser.add_argument("--seed", type=seed, default=0, help="default: %(default)s")
+    parser.add_argument("--resolution", type=positive, help="the images' metres a pixel, for the design")
+    add_reading_options(parser)
 
 
 def run(options: argparse.Namespace) -> Result:

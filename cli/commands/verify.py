@@ -19,13 +19,12 @@ def run(options: argparse.Namespace) -> Result:
 
     Simulates the files in the build folder, after bringing it up to date.
     """
-    from ...detector.images import cut_tile, read_image
     from ..compiled import CompiledDesign
+    from ..imagery import first_tile
     from ..steps import build
     from ..verification import BACKENDS, summarise, verify
 
-    image = read_image(options.image) if options.image else None
     compiled = CompiledDesign(options.design)
-    tile = cut_tile(image, 0, 0, *compiled.design.tile_size) if image else compiled.rendered_tile()
+    tile = first_tile(options.image, compiled.design.tile_size) if options.image else compiled.rendered_tile()
     folder, _ = build(compiled, options.out)
     return summarise(verify(compiled, folder, tile, [options.backend] if options.backend else BACKENDS))

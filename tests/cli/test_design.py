@@ -9,6 +9,7 @@ from swath.cli.design import SHIPPED, load_design
     ("old", "new", "message"),
     [
         ("clock_mhz", "clok_mhz", "unknown key clok_mhz; did you mean clock_mhz?"),
+        ("metres_per_pixel", "meters_per_pixel", "did you mean metres_per_pixel?"),
         ("cut = 1", "Cut = 1", "unknown key Cut; did you mean cut?"),
         ("weight_bits = 4", "weight_bit = 4", "layers.1.weight_bit; did you mean weight_bits?"),
         ("weight_bits = 4", "weight_bits = 9", "layers.1.weight_bits = 9: input should be less than"),
@@ -21,7 +22,7 @@ from swath.cli.design import SHIPPED, load_design
         ("cut = 1", "cut = 0", "cut = 0 needs 1 entries in layers, not 2"),
         ("cut = 1", "cut = 3", "layer 2 is C2f"),
         ("cut = 1", "", "cut is missing"),
-        ("cut = 1", "cut = ", "line 10"),
+        ("cut = 1", "cut = ", "line 11"),
         ("cut = 1", "cut = 1\ntiles_per_s = 700", "leaves 357,142 cycles a tile"),
         ("clock_mhz = 250", "clock_mhz = nan", "clock_mhz = nan"),
         ("version = 1", "version = 2", "version is 2, and this Swath reads 1"),

@@ -1,0 +1,92 @@
+"""The options that say how to read imagery and data sets, the same for every command that does."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .arguments import Parser, positive
+
+if TYPE_CHECKING:
+    from ..detector.scenes.scaling import Scaling
+    from ..detector.scenes.scene import Reading
+    from ..detector.scenes.stretch import Levels, Percentiles
+
+
+def add_data_options(parser: Parser) -> None:
+    parser.add_argument("data", metavar="DATA", type=Path, help="a data set's folder, data.yaml or COCO file")
+    parser.add_argument("--labels", type=Path, help="the folder or file of labels, where there are several")
+    parser.add_argument(
+        "--rename",
+        metavar="OLD=NEW",
+        type=_rename,
+        action="append",
+        default=[],
+        help="read a class under another name, as in plane=airplane; may be repeated",
+    )
+
+
+def add_reading_options(parser: Parser) -> None:
+    parser.add_argument("--bands", type=_bands, help="red, green and blue, as in 3,2,1, or one band; from 1")
+    parser.add_argument(
+        "--stretch",
+        type=_stretch,
+        help="black and white: percentiles (2%%,98%%), values (0,2047), or a pair of values for each band "
+        "(default: none for 8 bits, else 0.1%%,99.9%%)",
+    )
+    parser.add_argument("--nodata", type=float, help="the value that marks no data, instead of the file's")
+
+
+def add_scaling_options(parser: Parser) -> None:
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--scale", type=positive, help="resize by this (default: the ground resolution over the design's)"
+    )
+    either.add_argument("--resolution", type=positive, help="metres a pixel, instead of the file's")
+
+
+def reading_from(options: argparse.Namespace) -> "Reading":
+    from ..detector.scenes.scene import Reading
+
+    return Reading(options.bands, options.stretch, options.nodata)
+
+
+def scaling_from(options: argparse.Namespace, trained_at: float | None) -> "Scaling":
+    from ..detector.scenes.scaling import Scaling
+
+    return Scaling(scale=options.scale, resolution=options.resolution, trained_at=trained_at)
+
+
+def _rename(text: str) -> tuple[str, str]:
+    old, _, new = text.partition("=")
+    if not old.strip() or not new.strip():
+        raise argparse.ArgumentTypeError(f"must be OLD=NEW, not {text}")
+    return old, new
+
+
+def _bands(text: str) -> tuple[int, ...]:
+    fields = text.replace(",", " ").split()
+    if len(fields) not in (1, 3) or not all(field.isdecimal() and int(field) for field in fields):
+        raise argparse.ArgumentTypeError(
+            f"must be one band or three, counted from 1, as in 3,2,1; not {text}"
+        )
+    return tuple(map(int, fields))
+
+
+def _stretch(text: str) -> "Percentiles | Levels":
+    from ..detector.scenes.stretch import Levels, Percentiles
+
+    fields = text.replace(",", " ").split()
+    try:
+        values = [float(field.removesuffix("%")) for field in fields]
+    except ValueError:
+        values = []
+    lows, highs = values[::2], values[1::2]
+    if len(values) in (2, 6) and all(-math.inf < a < b < math.inf for a, b in zip(lows, highs, strict=True)):
+        if "%" not in text:
+            return Levels(tuple(lows * 3)[:3], tuple(highs * 3)[:3])
+        if len(values) == text.count("%") == 2 and lows[0] >= 0 and highs[0] <= 100:
+            return Percentiles(*values)
+    raise argparse.ArgumentTypeError(
+        f"must be LOW%,HIGH% or LOW,HIGH or three such pairs, rising; not {text}"
+    )

@@ -1,0 +1,1 @@
+"""Reading data sets from the folders that they came in."""

@@ -1,0 +1,1 @@
+"""Imagery of any size and depth, read a window at a time."""

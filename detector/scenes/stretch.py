@@ -1,0 +1,68 @@
+"""The stretch: which of a scene's values become black, and which white."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_SURVEYED_PIXELS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Percentiles:
+    # Not the mapmaker's 2 and 98: aircraft and ships are often a scene's brightest pixels.
+    low: float = 0.1
+    high: float = 99.9
+
+
+@dataclass(frozen=True)
+class Levels:
+    """For red, green and blue, in the file's own units."""
+
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What the fabric's preprocessing must do to a scene's samples, for red, green and blue."""
+
+    bands: tuple[int, ...] = (0, 1, 2)
+    lows: tuple[int, ...] = (0, 0, 0)
+    highs: tuple[int, ...] = (255, 255, 255)
+
+
+def measure_levels(pieces: Iterable[NDArray[Any]], percentiles: Percentiles) -> Levels:
+    """`pieces` hold a scene's valid pixels, each as (pixels, 1 or 3 bands)."""
+    survey = _thin(pieces)
+    ranges = [_range(band[np.isfinite(band)], percentiles) for band in survey.T.astype(np.float64)]
+    lows, highs = zip(*ranges * (3 // len(ranges)), strict=True)
+    return Levels(lows, highs)
+
+
+def _thin(pieces: Iterable[NDArray[Any]]) -> NDArray[Any]:
+    """Evenly spaced pixels, of a number that doesn't grow with the scene."""
+    kept, count, step = [], 0, 1
+    for piece in pieces:
+        kept.append(piece[::step].copy())
+        count += len(kept[-1])
+        if count > MAX_SURVEYED_PIXELS:
+            # An odd step doesn't keep landing on the same columns.
+            kept, step = [np.concatenate(kept)[::3].copy()], step * 3
+            count = len(kept[0])
+    return np.concatenate(kept)
+
+
+def _range(values: NDArray[np.float64], percentiles: Percentiles) -> tuple[float, float]:
+    if not len(values):
+        return 0, 1
+    least, most = float(values.min()), float(values.max())
+    # Fill that the file doesn't declare, such as 0, -9999 or 65535, is always the lowest or highest value.
+    inner = values[(least < values) & (values < most)]
+    if len(inner):
+        low, high = np.percentile(inner, [percentiles.low, percentiles.high], method="nearest").tolist()
+        if low < high:
+            return low, high
+    return least, most

@@ -1,0 +1,66 @@
+"""Cutting a scene into overlapping tiles."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..images import Area, Size
+from .resample import read_scaled
+from .scene import Scene, Window
+
+OVERLAP_SHARE = 0.2
+SEAM_MARGIN = 16  # pixels past a seam that a tile still answers for, so that no box falls between two
+PANEL_TILES = 16  # a wide scene is swept in panels this many tiles across, so memory doesn't follow width
+
+
+class Span(NamedTuple):
+    """A tile along one axis: its pixels, and the box centres that it answers for."""
+
+    number: int
+    start: int
+    end: int
+    first: float
+    last: float
+
+
+class Tile(NamedTuple):
+    row: Span
+    column: Span
+
+    @property
+    def area(self) -> Area:
+        return Area(self.column.start, self.row.start, self.column.end, self.row.end)
+
+
+def spans(length: int, tile: int) -> list[Span]:
+    """Evenly spread tiles that overlap by at least a fifth, with a seam in the middle of each overlap."""
+    spare = max(0, length - tile)
+    gaps = math.ceil(spare / (tile - int(tile * OVERLAP_SHARE)))
+    starts = [spare * index // max(gaps, 1) for index in range(gaps + 1)]
+    seams = [-math.inf, *((a + tile + b) / 2 for a, b in pairwise(starts)), math.inf]
+    return [
+        Span(number, start, min(start + tile, length), first - SEAM_MARGIN, last + SEAM_MARGIN)
+        for number, (start, (first, last)) in enumerate(zip(starts, pairwise(seams), strict=True))
+    ]
+
+
+def count_tiles(size: Size, tile: Size) -> int:
+    return len(spans(size.width, tile.width)) * len(spans(size.height, tile.height))
+
+
+def read_tiles(scene: Scene, size: Size, tile: Size) -> Iterator[tuple[Tile, Window]]:
+    """The tiles of the scene resized to `size`. Each panel is read from top to bottom and never back."""
+    rows, columns = spans(size.height, tile.height), spans(size.width, tile.width)
+    for index in range(0, len(columns), PANEL_TILES):
+        panel = columns[index : index + PANEL_TILES]
+        shared, read_to = None, 0
+        for row, below in zip(rows, [*rows[1:], rows[-1]], strict=True):
+            area = Area(panel[0].start, row.start, panel[-1].end, row.end)
+            strip = read_scaled(scene, size, area._replace(top=read_to))
+            if shared:
+                strip = shared.above(strip)
+            for column in panel:
+                place = Tile(row, column)
+                yield place, strip.cut(*place.area.within(area))
+            shared, read_to = strip.cut(slice(below.start - row.start, None), slice(None)), row.end
