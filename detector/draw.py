@@ -11,7 +11,18 @@ from .images import Area, Pixels, Samples, Size
 from .scenes.resample import read_scaled
 from .scenes.scene import Scene
 
-COLOURS = ("#ffd400", "#00e5ff", "#ff4fa3", "#7dff5c", "#ff8a2b", "#b18cff", "#ff4040", "#4d8dff", "#ffffff")
+COLOURS = (
+    "#ffd400",
+    "#00e5ff",
+    "#ff4fa3",
+    "#7dff5c",
+    "#ff8a2b",
+    "#b18cff",
+    "#ff4040",
+    "#4d8dff",
+    "#ffffff",
+    "#00b37e",
+)
 PREVIEW_SIDES = 1200, 2560  # small scenes are enlarged, so that labels don't bury small objects
 SHEET_CELL, SHEET_COLUMNS, _CAPTION_HEIGHT = 384, 4, 20
 

@@ -1,6 +1,28 @@
-"""Small data sets of rendered airfields."""
+"""Scenes, and small data sets of rendered airfields."""
+
+import shutil
+import warnings
+
+import numpy as np
+import rasterio
 
 from swath.detector.airfield import render_airfield
+from swath.detector.scenes.scene import open_scene
+
+
+def write_scene(path, values, *, roles=None, names=None, **profile):
+    """`values` is rows, columns and maybe bands."""
+    planes = np.atleast_3d(values).transpose(2, 0, 1)
+    shape = dict(zip(("count", "height", "width"), planes.shape, strict=True))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
+        with rasterio.open(path, "w", dtype=planes.dtype, **shape, **profile) as file:
+            if roles:
+                file.colorinterp = [rasterio.enums.ColorInterp[role] for role in roles]
+            if names:
+                file.descriptions = names
+            file.write(planes)
+    return path
 
 
 def write_dataset(root, splits=("train", "valid"), images=2, name="airplane"):
@@ -12,4 +34,16 @@ def write_dataset(root, splits=("train", "valid"), images=2, name="airplane"):
             scene.image.save(root / split / "images" / f"field{index}.png")
             lines = [f"{a} {b} {c} {b} {c} {d} {a} {d} {name} 0\n" for a, b, c, d in scene.boxes.tolist()]
             (root / split / "labelTxt" / f"field{index}.txt").write_text("".join(lines))
+    return root
+
+
+def deepen(source, root, gain):
+    """A copy of a data set as 16-bit TIFFs with their values times `gain`."""
+    for image in sorted(source.glob("**/images/*")):
+        folder = root / image.parent.parent.relative_to(source)
+        folder.mkdir(parents=True, exist_ok=True)
+        with open_scene(image) as scene:
+            samples = scene.read(scene.whole).samples
+        write_scene(folder / f"{image.stem}.tif", samples.astype(np.uint16) * gain)
+        shutil.copy(image.parent.parent / "labelTxt" / f"{image.stem}.txt", folder)
     return root

@@ -51,12 +51,15 @@ class Layout:
             raise DetectorError(f"{self.root} holds no images")
         self._images = ImageIndex(self.entries)
         self._orphans: list[tuple[Place, str, str | None]] = []
+        self._lists_its_images = False
         lists = self._split_lists(files)
         if chosen := labels or (data if data.is_file() and not is_yaml else None):
             self._pair(walk(chosen) if chosen.is_dir() else [chosen], lists)
         else:
             self._pair(self._preferred(files), lists)
         self._assign_splits(lists)
+        if self._lists_its_images:
+            self._leave_out_unlisted()
 
     def _folders(self, path: Path) -> tuple[str, ...]:
         """Those above the root, such as /home/test, say nothing about a split."""
@@ -119,11 +122,19 @@ class Layout:
             self.faults.append((error.problem, set(filter(None, [split]))))
             return
         if coco:
+            self._lists_its_images = True
             self.declared += coco.categories.values()
             for image in coco.images:
                 read = partial(Annotation._make, image.annotation)
                 if (entry := self._attach(image.file_name, image.place, read, split)) and split:
                     entry.splits.add(split)
+
+    def _leave_out_unlisted(self) -> None:
+        """COCO lists empty images too, so one that it doesn't list was never labelled."""
+        listed = {image: entry for image, entry in self.entries.items() if entry.sources}
+        if unlisted := len(self.entries) - len(listed):
+            self.notes.append(f"Images that no COCO file lists, and that are left out: {unlisted:,}.")
+        self.entries = listed
 
     def _attach(
         self,

@@ -1,6 +1,7 @@
 """Pascal VOC's XML, with upright boxes or DIOR-R's oriented ones."""
 
 import math
+from codecs import BOM_UTF8
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
 from xml.parsers.expat import ErrorString
@@ -49,7 +50,7 @@ def is_voc(path: Path) -> bool:
 
 def _parse(path: Path) -> tuple[Element, dict[Element, int]]:
     """The root, and each element's line."""
-    whole = read_bytes(path)
+    whole = read_bytes(path).removeprefix(BOM_UTF8)
     content = whole.lstrip()  # XML allows nothing before its declaration
     skipped = whole.count(b"\n", 0, len(whole) - len(content))
     lines: dict[Element, int] = {}

@@ -36,11 +36,11 @@ def merge(parts: Sequence[tuple[Tile, Detections]], size: Size) -> Detections:
             continue
         taken[leader], group = True, [leader]
         for member in group:
-            # Only parts pass the link on: whole boxes in a crowd must not chain together.
-            if member == leader or cut[member]:
-                fresh = [other for other in links.get(member, ()) if not taken[other]]
-                taken[fresh] = True
-                group += fresh
+            for other in links.get(member, ()):
+                # Links chain only through parts: whole boxes in a crowd must stay apart.
+                if not taken[other] and (member == leader or cut[member] or cut[other]):
+                    taken[other] = True
+                    group.append(other)
         if cut[leader]:
             merged.boxes[leader] = *merged.boxes[group, :2].min(0), *merged.boxes[group, 2:].max(0)
         leaders.append(leader)

@@ -45,9 +45,8 @@ class Window(NamedTuple):
         return Window(self.samples[rows, columns].copy(), self.valid[rows, columns].copy())
 
     def above(self, other: "Window") -> "Window":
-        return Window(
-            np.concatenate([self.samples, other.samples]), np.concatenate([self.valid, other.valid])
-        )
+        samples: NDArray[Any] = np.concatenate([self.samples, other.samples])
+        return Window(samples, np.concatenate([self.valid, other.valid]))
 
 
 class Scene:
@@ -62,7 +61,7 @@ class Scene:
 
         roles = raster.colorinterp
         self._nodata = raster.nodata if reading.nodata is None else reading.nodata
-        self._palette = self._read_palette() if roles[0] == ColorInterp.palette else None
+        self._palette = self._read_palette()
         self._type = "uint8" if self._palette is not None else self.dtype
         self._mapped = self._type not in ("uint8", "uint16")
         # A band that the user picks is imagery, though its writer may have called it alpha.
@@ -77,8 +76,7 @@ class Scene:
         if isinstance(stretch, Levels):
             return stretch
         if stretch is None and self._type == "uint8":
-            bits = self._raster.get_tag_item("NBITS", "IMAGE_STRUCTURE", bidx=1)
-            return Levels((0,) * 3, (2 ** int(bits) - 1 if bits and self._palette is None else 255,) * 3)
+            return Levels((0,) * 3, (255,) * 3)
         pieces = map(self._read_values, self._pieces("surveying"))
         return measure_levels((values[valid] for values, valid in pieces), stretch or Percentiles())
 
@@ -151,7 +149,14 @@ class Scene:
         colours = self._palette[planes[0]]
         return colours[..., :3], valid & (colours[..., 3] > 0)
 
-    def _read_palette(self) -> NDArray[np.uint8]:
+    def _read_palette(self) -> NDArray[np.uint8] | None:
+        """Grey of under 8 bits is read as a palette too."""
+        if self._raster.colorinterp[0] != ColorInterp.palette:
+            bits = int(self._raster.get_tag_item("NBITS", "IMAGE_STRUCTURE", bidx=1) or 8)
+            if bits >= 8 or self.band_count > 1:
+                return None
+            greys = np.linspace(0, 255, 2**bits).round().astype(np.uint8)
+            return np.stack([greys, greys, greys, np.full_like(greys, 255)], axis=1)
         palette = np.zeros((np.iinfo(self.dtype).max + 1, 4), np.uint8)
         for index, colour in self._raster.colormap(1).items():
             palette[index] = colour

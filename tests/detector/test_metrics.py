@@ -1,11 +1,12 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from swath.detector.boxes import Detections
-from swath.detector.dataset import Sample, Split, read_split
+from swath.detector.dataset import Sample, Split
+from swath.detector.labels.contents import read_usable
+from swath.detector.labels.layout import Layout
 from swath.detector.metrics import score
 
 
@@ -13,8 +14,9 @@ def row(count):
     return np.array([[20 * n, 0, 20 * n + 10, 10] for n in range(count)], np.float32).reshape(-1, 4)
 
 
-def scored(truth, boxes, difficult=()):
-    sample = Sample(None, truth, np.zeros(len(truth), int), np.isin(np.arange(len(truth)), difficult))
+def scored(truth, boxes, difficult=(), crowd=()):
+    flags = (np.isin(np.arange(len(truth)), which) for which in (difficult, crowd))
+    sample = Sample(None, None, truth, np.zeros(len(truth), int), *flags)
     found = Detections(boxes, np.linspace(0.9, 0.5, len(boxes)), np.zeros(len(boxes), int))
     return score(Split(("a", "absent"), (sample,)), [found])
 
@@ -36,17 +38,21 @@ def test_difficult_objects_count_neither_way():
     assert scored(row(3), row(3)[[0, 2]], difficult=[0, 1]).overall.map50 == pytest.approx(1)
 
 
+def test_detections_in_a_crowd_count_neither_way():
+    truth = np.array([[0, 0, 30, 10], [40, 0, 50, 10]], np.float32)
+    assert scored(truth, row(3), crowd=[0]).overall.map50 == pytest.approx(1)
+
+
 def test_no_detections_score_zero():
     assert scored(row(3), row(0)).overall.map50 == 0
 
 
 def test_the_reference_detections_get_the_reference_scores(shared):
-    split = read_split(shared / "data/airports", "valid")
+    split = read_usable(Layout(shared / "data/airports"), ["valid"]).numbered(["airplane"])
     reference, found = json.loads((shared / "reference/valid-detections.json").read_bytes()), []
     for sample in split.samples:
         some = [entry for entry in reference if entry["image"] == sample.image.name]
         boxes, scores = (np.array([entry[key] for entry in some]) for key in ("box", "score"))
         found.append(Detections(boxes.reshape(-1, 4), scores, np.zeros(len(some), int)))
-    clipped = replace(split, samples=[replace(s, boxes=s.boxes.clip(0, 600)) for s in split.samples])
-    overall = score(clipped, found).overall
+    overall = score(split, found).overall
     assert (overall.map50, overall.map50_95) == pytest.approx((0.8689, 0.4516), abs=1e-4)
