@@ -119,7 +119,8 @@ def cost(shared, scratch):
     for side, scale in ((640, 1), (2560, 1), (8096, 1), (20_000, AIRBUS_SCALE)):
         scene = write_mosaic(shared, scratch / "mosaic.tif", side)
         result = run("detect", scene, "--scale", scale, "--out", scratch / "out")
-        yield f"{side:,}² at scale {scale}: {len(spans(round(side * scale), TILE)) ** 2} tiles, {result['cost']}"
+        tiles = len(spans(round(side * scale), TILE)) ** 2
+        yield f"{side:,}² at scale {scale}: {tiles} tiles, {result['cost']}"
 
 
 if __name__ == "__main__":
