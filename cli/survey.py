@@ -11,7 +11,7 @@ from PIL import Image
 from ..detector.draw import SHEET_CELL, contact_sheet, draw_boxes, render
 from ..detector.errors import DetectorError
 from ..detector.labels.contents import Contents, LabelledImage
-from ..detector.labels.records import Place, Problem
+from ..detector.labels.records import Problem
 from ..detector.scenes.scene import Reading, open_scene
 from .imagery import preprocessing_for
 
@@ -54,7 +54,7 @@ def draw_sheet(contents: Contents, reading: Reading) -> tuple[Image.Image | None
             with open_scene(sample.image, reading) as scene:
                 picture = render(scene, preprocessing_for(scene).convert, SHEET_CELL)
         except DetectorError as error:
-            problems.append(Problem("bad image", Place(sample.image), str(error), blocking=True))
+            problems.append(Problem.bad_image(sample.image, error))
             continue
         cells.append((draw_boxes(picture, sample.size, sample.boxes, sample.classes), sample.image.name))
     return contact_sheet(cells) if cells else None, replace(contents, problems=problems)

@@ -17,6 +17,7 @@ import rasterio
 from PIL import Image
 
 from swath.detector.images import Area, Size
+from swath.detector.scenes.scene import open_scene
 from swath.detector.scenes.tiling import spans
 from tests.scenes import deepen, write_scene
 
@@ -50,7 +51,9 @@ def shifted_airbus(shared, root, shift):
     lines = np.array([second.start, (second.start + first.end) / 2, first.end]) / AIRBUS_SCALE - shift
     crossed = 0
     for image, corners in airbus_boxes(shared).items():
-        pixels = np.pad(Image.open(image).convert("RGBA"), ((shift, 0), (shift, 0), (0, 0)))
+        with open_scene(image) as scene:
+            samples, valid = scene.read(scene.whole)
+        pixels = np.pad(np.dstack([samples, valid * np.uint8(255)]), ((shift, 0), (shift, 0), (0, 0)))
         write_scene(root / f"{image.stem}.tif", pixels)
         crossed += (
             ((corners.min(1)[..., None] < lines) & (lines < corners.max(1)[..., None])).any((1, 2)).sum()

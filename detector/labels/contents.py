@@ -81,7 +81,7 @@ def read_contents(
         except LabelError as error:
             problems.append(error.problem)
         except DetectorError as error:
-            problems.append(Problem("bad image", Place(entry.image), str(error), blocking=True))
+            problems.append(Problem.bad_image(entry.image, error))
     used = {label.name for image in images for label in image.labels}
     classes = dict.fromkeys([*(renames.get(name, name) for name in layout.declared), *sorted(used)])
     return Contents(images, tuple(name for name in classes if name in used), problems)

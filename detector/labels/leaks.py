@@ -27,7 +27,7 @@ def find_leaks(images: Sequence[LabelledImage]) -> list[Problem]:
             try:
                 alike[image.size, _digest(image, rows or image.size.height)].append(image)
             except DetectorError as error:
-                problems.append(Problem("bad image", Place(image.image), str(error), blocking=True))
+                problems.append(Problem.bad_image(image.image, error))
         groups = list(alike.values())
     for group in groups:
         if len(splits := _splits(group)) > 1:

@@ -13,6 +13,7 @@ from ..images import Size
 MAX_LABEL_BYTES = 32_000_000  # one image's labels, or a description
 MAX_INDEX_BYTES = 1_000_000_000  # a COCO file or a split list
 MAX_NAME_LENGTH = 200
+BAD_IMAGE = "bad image"  # its message names the file
 
 Box = tuple[float, float, float, float]
 
@@ -34,7 +35,11 @@ class Problem:
     blocking: bool = False  # Swath would have to guess, so it neither trains nor scores
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.message}"
+        return self.message if self.kind == BAD_IMAGE else f"{self.place}: {self.message}"
+
+    @classmethod
+    def bad_image(cls, image: Path, error: DetectorError) -> "Problem":
+        return cls(BAD_IMAGE, Place(image), str(error), blocking=True)
 
 
 class LabelError(DetectorError):
@@ -89,7 +94,7 @@ def folded(text: str) -> str:
 
 def class_name(text: str, place: Place) -> str:
     name = " ".join(folded(text).split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+    if not 0 < len(name) <= MAX_NAME_LENGTH or {"Cc", "Cs"} & set(map(unicodedata.category, name)):
         raise LabelError(place, f"a class name has 1 to {MAX_NAME_LENGTH} printable characters")
     return name
 

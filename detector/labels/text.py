@@ -24,7 +24,7 @@ UCAS_FOLDERS = {"plane": "airplane", "car": "car"}
 MAX_NORMALISED = 1.5  # beyond this a value is in pixels, not a box that reaches past the edge
 
 _NOT_LABELS = ("imagesource:", "gsd:", "acquisition dates:", "#")  # DOTA's header, and comments
-_NWPU_LINE = re.compile(r"\(([^(),]*),([^(),]*)\)\s*,\s*\(([^(),]*),([^(),]*)\)\s*,([^(),]*)")
+_NWPU_LINE = re.compile(r"\(([^(),]*),([^(),]*)\)\s*,\s*\(([^(),]*),([^(),]*)\)\s*,([^(),]*),?")
 _DOTA_DIFFICULTIES = ("0", "1", "2")  # 2 marks an object that the devkit's splitting cut
 _UCAS_NUMBERS = 13  # four corners, an angle, and the upright box
 
