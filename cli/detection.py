@@ -1,7 +1,7 @@
 """One scene through the detector, with a record of how it was read."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,7 @@ def search_scene(
         **scene.size._asdict(),
         "type": scene.dtype,
         "bands": list(scene.bands),
-        "stretch": {"lows": list(scene.levels.lows), "highs": list(scene.levels.highs)},
+        "stretch": asdict(scene.levels),
         "metres_per_pixel": plan.resolution and list(plan.resolution),
         "scale": list(plan.scale.factors),
         "found": len(found),
@@ -75,6 +75,8 @@ def _summary(scene: Scene, plan: Plan, found: int) -> str:
     pairs = [f"{low:g},{high:g}" for low, high in zip(scene.levels.lows, scene.levels.highs, strict=True)]
     stretch = pairs[0] if len(set(pairs)) == 1 else ",".join(pairs)
     stretch = "no stretch" if (stretch, scene.dtype) == ("0,255", "uint8") else f"stretch {stretch}"
+    if scene.levels.gamma != 1:
+        stretch += f", gamma {scene.levels.gamma:g}"
     scale = "×".join(dict.fromkeys(f"{factor:.3g}" for factor in plan.scale.factors))
     return (
         f"{scene.path}: {found:,} found\n"

@@ -10,12 +10,24 @@ from ..detector.dataset import Sample
 from ..detector.images import PAD_VALUE, Area, Pixels
 from ..detector.scenes.scene import Reading, Scene, open_scene
 from ..detector.scenes.stretch import Exposure
-from ..graph.preprocess import Preprocessing
+from ..graph.preprocess import TONE_INDEX_BITS, Preprocessing
+from .design import Design
 
 
 def preprocessing_for(scene: Scene) -> Preprocessing:
     exposure = scene.exposure
-    return replace(Preprocessing.stretch(exposure.lows, exposure.highs, exposure.bands), pad=PAD_VALUE)
+    linear = Preprocessing.stretch(exposure.lows, exposure.highs, exposure.bands)
+    return replace(linear, tone=None if exposure.gamma == 1 else _tone(exposure.gamma), pad=PAD_VALUE)
+
+
+def _tone(gamma: float) -> tuple[int, ...]:
+    white = 255 << TONE_INDEX_BITS - 8
+    return tuple(round(255 * min(index / white, 1) ** (1 / gamma)) for index in range(1 << TONE_INDEX_BITS))
+
+
+def trained_resolution(design: Design, name: str, weights: Path | None) -> float | None:
+    """A shipped design's resolution is that of its own weights, and says nothing of any others."""
+    return design.metres_per_pixel if weights == design.weights or Path(name).is_file() else None
 
 
 def first_tile(path: Path, tile: tuple[int, int]) -> Pixels:

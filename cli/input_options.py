@@ -34,6 +34,11 @@ def add_reading_options(parser: Parser) -> None:
         help="black and white: percentiles (2%%,98%%), values (0,2047), or a pair of values for each band "
         "(default: none for 8 bits, else 0.1%%,99.9%%)",
     )
+    parser.add_argument(
+        "--gamma",
+        type=positive,
+        help="above 1 brightens (default: 1, or more for a dark scene under the default stretch)",
+    )
     parser.add_argument("--nodata", type=float, help="the value that marks no data, instead of the file's")
 
 
@@ -48,7 +53,7 @@ def add_scaling_options(parser: Parser) -> None:
 def reading_from(options: argparse.Namespace) -> "Reading":
     from ..detector.scenes.scene import Reading
 
-    return Reading(options.bands, options.stretch, options.nodata)
+    return Reading(options.bands, options.stretch, options.nodata, options.gamma)
 
 
 def scaling_from(options: argparse.Namespace, trained_at: float | None) -> "Scaling":

@@ -19,6 +19,7 @@ from ..graph.errors import SwathError
 from ..quant.calibrate import calibrate
 from ..quant.stem import load_model, quantize_layers, restore_float_layers
 from .design import load_design
+from .imagery import trained_resolution
 from .result import Result
 from .scoring import score_weights
 from .training_data import read_training_data
@@ -55,10 +56,8 @@ class TrainingRun:
         if not start:
             self.info = WeightsInfo(model=options.model or self.design.model, classes=self.data.classes)
             self.model = create_model(self.info.model, len(self.info.classes))
-        # A shipped design's resolution is that of its own weights, and says nothing of other imagery.
-        is_ours = start == self.design.weights or Path(options.design).is_file()
         resolution = (
-            options.resolution or data.resolution or (self.design.metres_per_pixel if is_ours else None)
+            options.resolution or data.resolution or trained_resolution(self.design, options.design, start)
         )
         self.design = self.design.model_copy(update={"metres_per_pixel": resolution})
 

@@ -37,13 +37,13 @@ def write_dataset(root, splits=("train", "valid"), images=2, name="airplane"):
     return root
 
 
-def deepen(source, root, gain):
+def deepen(source, root, gain, **profile):
     """A copy of a data set as 16-bit TIFFs with their values times `gain`."""
     for image in sorted(source.glob("**/images/*")):
         folder = root / image.parent.parent.relative_to(source)
         folder.mkdir(parents=True, exist_ok=True)
         with open_scene(image) as scene:
             samples = scene.read(scene.whole).samples
-        write_scene(folder / f"{image.stem}.tif", samples.astype(np.uint16) * gain)
+        write_scene(folder / f"{image.stem}.tif", samples.astype(np.uint16) * gain, **profile)
         shutil.copy(image.parent.parent / "labelTxt" / f"{image.stem}.txt", folder)
     return root

@@ -37,6 +37,7 @@ def run(options: argparse.Namespace) -> Result:
     from ...detector.labels.splits import ALL, split_name
     from ...detector.weights import read_weights
     from ..design import load_design
+    from ..imagery import trained_resolution
     from ..scoring import score_weights
 
     design = load_design(options.design)
@@ -56,8 +57,7 @@ def run(options: argparse.Namespace) -> Result:
         )
     data, reading = contents.numbered(classes), reading_from(options)
     data = replace(data, samples=tuple(replace(sample, reading=reading) for sample in data.samples))
-    # The design's resolution is that of its own weights.
-    scaling = scaling_from(options, design.metres_per_pixel if weights == design.weights else None)
+    scaling = scaling_from(options, trained_resolution(design, options.design, weights))
     result = score_weights(weights, data, design.tile_size, scaling)
 
     lines = [result.text, f"Split: {split}.", *layout.notes]

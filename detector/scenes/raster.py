@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
 from ..errors import DetectorError
@@ -58,7 +58,9 @@ def open_raster(path: Path, *, side_files: bool = False) -> Iterator[DatasetRead
 def gdal_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (RasterioError, CPLE_BaseError) as error:
+    except UnicodeError:
+        raise DetectorError(f"cannot read {path}: its name or its tags are not UTF-8") from None
+    except (RasterioError, CRSError, CPLE_BaseError) as error:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
@@ -86,7 +88,7 @@ def _driver(path: Path) -> str:
         with path.open("rb") as file:
             start = file.read(8)
     except OSError as error:
-        remote = str(path).startswith("/vsi") or path.parts[0].endswith(":")
+        remote = str(path).startswith("/vsi") or ":/" in str(path)
         reason = "Swath opens local files only" if remote else error.strerror
         raise DetectorError(f"cannot read {path}: {reason}") from None
     for signature, driver in _DRIVERS.items():

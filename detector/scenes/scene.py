@@ -34,6 +34,7 @@ class Reading:
     bands: tuple[int, ...] | None = None  # one or three, counted from 1
     stretch: Percentiles | Levels | None = None
     nodata: float | None = None
+    gamma: float | None = None
 
 
 class Window(NamedTuple):
@@ -71,6 +72,10 @@ class Scene:
 
     @cached_property
     def levels(self) -> Levels:
+        levels = self._find_levels()
+        return replace(levels, gamma=self._reading.gamma or levels.gamma)
+
+    def _find_levels(self) -> Levels:
         """8-bit imagery is left as it is unless asked; deeper imagery is surveyed."""
         stretch = self._reading.stretch
         if isinstance(stretch, Levels):
@@ -78,18 +83,19 @@ class Scene:
         if stretch is None and self._type == "uint8":
             return Levels((0,) * 3, (255,) * 3)
         pieces = map(self._read_values, self._pieces("surveying"))
-        return measure_levels((values[valid] for values, valid in pieces), stretch or Percentiles())
+        levels = measure_levels((values[valid] for values, valid in pieces), stretch or Percentiles())
+        return replace(levels, gamma=1) if stretch else levels
 
     @cached_property
     def exposure(self) -> Exposure:
         bands = (0, 1, 2) if len(self.bands) == 3 or self._palette is not None else (0, 0, 0)
         if self._mapped:
-            return Exposure(bands, (MAPPED_BLACK,) * 3, (MAPPED_WHITE,) * 3)
+            return Exposure(bands, (MAPPED_BLACK,) * 3, (MAPPED_WHITE,) * 3, self.levels.gamma)
         lows, highs = self.levels.lows, self.levels.highs
         most = np.iinfo(self._type).max
         if not all(0 <= level <= most and level == round(level) for level in lows + highs):
             raise DetectorError(f"{self.path} is {self._type}: its stretch takes whole numbers, 0 to {most}")
-        return Exposure(bands, tuple(map(round, lows)), tuple(map(round, highs)))
+        return Exposure(bands, tuple(map(round, lows)), tuple(map(round, highs)), self.levels.gamma)
 
     @property
     def settled(self) -> Reading:
@@ -104,10 +110,10 @@ class Scene:
         return Size(self.size.width, max(1, PIECE_PIXELS // self.size.width))
 
     def cache_rows(self, rows: int) -> None:
-        """Bounds GDAL's cache, which would grow to 5% of the memory, yet lets it hold `rows` of a file
-        stored in rows: to go back one row in a JPEG or PNG is to decode it from the top."""
+        """Bounds GDAL's cache, which would grow to 5% of the memory, yet lets it hold the blocks under
+        `rows` of a piece: to go back one row in a JPEG or PNG is to decode it from the top."""
         height, width = self._raster.block_shapes[0]
-        held = (rows + height) * width if width >= self.size.width else height * width
+        held = (rows + height) * min(self.size.width, self.piece.width + 2 * width)
         set_gdal_config("GDAL_CACHEMAX", max(MIN_CACHE_BYTES, 2 * held * pixel_bytes(self._raster)))
 
     def read(self, area: Area) -> Window:

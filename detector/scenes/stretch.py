@@ -1,5 +1,6 @@
 """The stretch: which of a scene's values become black, and which white."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_SURVEYED_PIXELS = 2_000_000
+# Raw samples follow the light, and leave most ground near black; pictures, and so training, are brighter.
+DARKEST_MEDIAN = 0.35
+MAX_GAMMA = 2.2
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Levels:
 
     lows: tuple[float, ...]
     highs: tuple[float, ...]
+    gamma: float = 1  # above 1, it brightens what lies between
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,20 @@ class Exposure:
     bands: tuple[int, ...] = (0, 1, 2)
     lows: tuple[int, ...] = (0, 0, 0)
     highs: tuple[int, ...] = (255, 255, 255)
+    gamma: float = 1
 
 
 def measure_levels(pieces: Iterable[NDArray[Any]], percentiles: Percentiles) -> Levels:
-    """`pieces` hold a scene's valid pixels, each as (pixels, 1 or 3 bands)."""
+    """`pieces` hold a scene's valid pixels, each as (pixels, 1 or 3 bands). The gamma lifts a dark
+    scene's median towards DARKEST_MEDIAN."""
     survey = _thin(pieces)
     ranges = [_range(band[np.isfinite(band)], percentiles) for band in survey.T.astype(np.float64)]
-    lows, highs = zip(*ranges * (3 // len(ranges)), strict=True)
-    return Levels(lows, highs)
+    lows, medians, highs = zip(*ranges * (3 // len(ranges)), strict=True)
+    median = np.mean(
+        [(m - a) / (b - a) if a < b else 1 for a, m, b in zip(lows, medians, highs, strict=True)]
+    )
+    gamma = math.log(median) / math.log(DARKEST_MEDIAN) if 0 < median < DARKEST_MEDIAN else 1
+    return Levels(lows, highs, round(min(gamma, MAX_GAMMA), 2))
 
 
 def _thin(pieces: Iterable[NDArray[Any]]) -> NDArray[Any]:
@@ -55,14 +66,16 @@ def _thin(pieces: Iterable[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(kept)
 
 
-def _range(values: NDArray[np.float64], percentiles: Percentiles) -> tuple[float, float]:
+def _range(values: NDArray[np.float64], percentiles: Percentiles) -> tuple[float, float, float]:
+    """Low, median and high."""
     if not len(values):
-        return 0, 1
+        return 0, 0, 1
     least, most = float(values.min()), float(values.max())
     # Fill that the file doesn't declare, such as 0, -9999 or 65535, is always the lowest or highest value.
     inner = values[(least < values) & (values < most)]
     if len(inner):
-        low, high = np.percentile(inner, [percentiles.low, percentiles.high], method="nearest").tolist()
+        shares = percentiles.low, 50, percentiles.high
+        low, median, high = np.percentile(inner, shares, method="nearest").tolist()
         if low < high:
-            return low, high
-    return least, most
+            return low, median, high
+    return least, least, most

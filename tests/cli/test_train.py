@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
+from rasterio import Affine
 
+from swath.cli.design import load_design
 from swath.detector.weights import read_weights
-from tests.scenes import write_dataset
+from tests.scenes import deepen, write_dataset
 
 BRIEFLY = ("--crop", 64, "--batch", 2, "--json")
 
@@ -29,6 +31,16 @@ def test_shipped_weights_can_be_requantized_at_other_widths(swath, design, data)
     result = swath("train", data, "--design", mine, "--stage", "qat", "--steps", 1, *BRIEFLY).json
     assert [str(bits) for bits in read_weights(Path(result["weights"]))[0].quantized] == ["W8A4", "W6A8"]
     assert result["map50"] > 0.5
+
+
+def test_deep_georeferenced_imagery_trains_and_sets_the_designs_resolution(swath, tmp_path):
+    place = {"crs": "EPSG:32631", "transform": Affine(0.3, 0, 500_000, 0, -0.3, 0)}
+    plain = write_dataset(tmp_path / "plain", ["train"])
+    for data, resolution in ((deepen(plain, tmp_path / "deep", 8, **place), 0.3), (plain, None)):
+        result = swath("train", data, "--model", "yolov8n", "--steps", 2, *BRIEFLY).json
+        assert (
+            load_design(str(Path(result["weights"]).with_name("design.toml"))).metres_per_pixel == resolution
+        )
 
 
 def test_an_earlier_run_is_never_overwritten(swath, data):

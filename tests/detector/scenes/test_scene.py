@@ -35,7 +35,7 @@ def levels(path, **reading):
         return scene.levels
 
 
-@pytest.mark.parametrize("name", ["a.png", "a b é.TIF", "a.bmp", "a.jp2", "a.j2k"])
+@pytest.mark.parametrize("name", ["a.png", "a b é#1?!.TIF", "a.bmp", "a.jp2", "a.j2k"])
 def test_eight_bit_colour_passes_through_unchanged(tmp_path, name):
     Image.fromarray(NOISE // 2).save(tmp_path / name)
     assert np.array_equal(seen(tmp_path / name)[0], NOISE // 2)
@@ -97,6 +97,14 @@ def test_no_data_stays_out_of_the_stretch(tmp_path, dtype, fill, declared):
     np.testing.assert_allclose([found.lows, found.highs], [[1010] * 3, [2010] * 3], atol=20)
     assert seen(path)[1].sum() == (600 if declared or np.isnan(fill) else 2400)
     assert seen(path, nodata=fill)[1].sum() == 600
+
+
+def test_a_dark_scene_is_brightened_unless_its_stretch_is_set(tmp_path):
+    path = write_scene(tmp_path / "a.tif", ((NOISE / 255) ** 2.5 * 4000).astype(np.uint16))
+    assert np.median(seen(path)[0]) == pytest.approx(255 * stretch.DARKEST_MEDIAN, abs=6)
+    assert np.median(seen(path, stretch=Percentiles())[0]) < 55
+    undone = seen(path, stretch=Levels((0,) * 3, (4000,) * 3), gamma=2.5)[0]
+    np.testing.assert_allclose(undone[NOISE > 60], NOISE[NOISE > 60], atol=1)
 
 
 def test_alpha_masks_and_side_files_mark_no_data(tmp_path):
