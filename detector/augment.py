@@ -1,6 +1,7 @@
 """Training crops: mosaics of scaled, flipped and turned patches, and changes of colour."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ MAX_ZOOM = 1.6
 MAX_STRETCH = 1.12
 AROUND_OBJECT_SHARE = 0.8
 MIN_VISIBLE_SHARE = 0.35  # of a cut object's area, for its box to be kept
+MAX_HELD_PIXELS = 300_000_000  # at three bytes each
+MAX_HELD_IMAGE_PIXELS = 25_000_000  # of a whole scene, only the windows that are cropped are read
 RESAMPLING_REACH = 8  # pixels
 
 Boxes = NDArray[np.float64]
@@ -40,6 +43,15 @@ class Crop(NamedTuple):
 class Crops(Dataset[Crop]):
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.samples = samples
+        self._held: dict[Path, Pixels] = {}
+
+    def hold_images(self) -> None:
+        """Decoding is most of a crop's cost. Done here, once, it serves every forked loader process."""
+        room = MAX_HELD_PIXELS
+        for sample in self.samples:
+            if (pixels := sample.size.width * sample.size.height) <= min(room, MAX_HELD_IMAGE_PIXELS):
+                self._held[sample.image] = np.ascontiguousarray(sample.pixels(Area(0, 0, *sample.size)))
+                room -= pixels
 
     def __getitem__(self, request: CropRequest) -> Crop:
         rng, side = np.random.default_rng(request.seed), request.side
@@ -49,7 +61,7 @@ class Crops(Dataset[Crop]):
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
             if right > left and bottom > top:
                 sample = self.samples[int(rng.integers(len(self.samples)))]
-                patch = _turned_patch(sample, right - left, bottom - top, rng)
+                patch = _turned_patch(self._held.get(sample.image), sample, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
                 classes.append(patch.classes)
@@ -76,10 +88,12 @@ def vary_colour(pixels: Tensor) -> Tensor:
     return (x * (factor(0.35) * factor(0.06, 3))).round_().clamp_(0, 255).to(torch.uint8)
 
 
-def _turned_patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
+def _turned_patch(
+    held: Pixels | None, sample: Sample, width: int, height: int, rng: np.random.Generator
+) -> Crop:
     """A patch in one of the square's eight orientations: seen from above, the ground has no upright."""
     transpose, mirror, flip = rng.random(3) < 0.5
-    pixels, boxes, classes = _patch(sample, *((height, width) if transpose else (width, height)), rng)
+    pixels, boxes, classes = _patch(held, sample, *((height, width) if transpose else (width, height)), rng)
     image = Image.fromarray(pixels)
     if transpose:
         image, boxes = image.transpose(Image.Transpose.TRANSPOSE), boxes[:, [1, 0, 3, 2]]
@@ -92,7 +106,7 @@ def _turned_patch(sample: Sample, width: int, height: int, rng: np.random.Genera
     return Crop(np.asarray(image), boxes, classes)
 
 
-def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
+def _patch(held: Pixels | None, sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
     extent = np.array(sample.size)
     boxes, classes = sample.boxes[~sample.crowd].astype(np.float64), sample.classes[~sample.crowd]
     zoom = MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
@@ -104,7 +118,9 @@ def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) ->
         centre = boxes[rng.integers(len(boxes))].reshape(2, 2).mean(0)
         corner = np.clip(centre - rng.uniform(0.1, 0.9, 2) * window, 0, extent - window)
 
-    image, (left, top, right, bottom) = _read_around(sample, corner, np.minimum(corner + window, extent))
+    image, (left, top, right, bottom) = _read_around(
+        held, sample, corner, np.minimum(corner + window, extent)
+    )
     method = Image.Resampling.BICUBIC if rng.random() < 0.5 else Image.Resampling.BILINEAR
     patch = Image.new("RGB", (width, height), (PAD_VALUE,) * 3)
     patch.paste(image.resize((int(filled[0]), int(filled[1])), method, box=(left, top, right, bottom)))
@@ -115,11 +131,14 @@ def _patch(sample: Sample, width: int, height: int, rng: np.random.Generator) ->
     return Crop(np.asarray(patch), visible[keep], classes[keep])
 
 
-def _read_around(sample: Sample, start: Boxes, end: Boxes) -> tuple[Image.Image, list[float]]:
+def _read_around(
+    held: Pixels | None, sample: Sample, start: Boxes, end: Boxes
+) -> tuple[Image.Image, list[float]]:
     """Only what resampling needs, since an image may be a whole scene; and `start` and `end` within it."""
     first = np.maximum(start.astype(int) - RESAMPLING_REACH, 0)
     last = np.minimum(end.astype(int) + RESAMPLING_REACH, sample.size)
-    pixels = sample.pixels(Area(*first.tolist(), *last.tolist()))
+    area = Area(*first.tolist(), *last.tolist())
+    pixels = sample.pixels(area) if held is None else held[area.within(Area(0, 0, *sample.size))]
     return Image.fromarray(pixels), [*(start - first), *(end - first)]
 
 

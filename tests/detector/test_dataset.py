@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,3 +45,12 @@ def test_a_crowd_is_not_taught_as_one_object(white_box):
     crowded = Crops([replace(white_box.samples[0], crowd=np.array([True]))])
     request = CropRequest((0,), 256, False)
     assert (len(white_box[request].boxes), len(crowded[request].boxes)) == (1, 0)
+
+
+def test_held_images_give_the_same_crops_without_the_file(white_box, tmp_path):
+    copy = Path(shutil.copy(white_box.samples[0].image, tmp_path))
+    held = Crops([replace(white_box.samples[0], image=copy)])
+    held.hold_images()
+    copy.unlink()
+    request = CropRequest((1,), 128, True)
+    assert np.array_equal(held[request].pixels, white_box[request].pixels)
