@@ -32,7 +32,7 @@ def add_reading_options(parser: Parser) -> None:
         "--stretch",
         type=_stretch,
         help="black and white: percentiles (2%%,98%%), values (0,2047), or a pair of values for each band "
-        "(default: none for 8 bits, else 0.1%%,99.9%%)",
+        "(default: none for 8 bits, else from the scene's percentiles)",
     )
     parser.add_argument(
         "--gamma",

@@ -13,6 +13,7 @@ from ..images import Size
 from .tiling import Tile
 
 SAME_OBJECT_IOU = 0.5  # between two tiles' boxes, on the ground that both tiles see
+SEAM_MARGIN = 16  # two tiles may each put a centre this far on the other's side of their seam
 CUT_MARGIN = 4  # a box this near a tile's edge may be only part of its object
 
 _LATER_NEIGHBOURS = ((0, 1), (1, -1), (1, 0), (1, 1))
@@ -24,9 +25,10 @@ def merge(parts: Sequence[tuple[Tile, Detections]], size: Size) -> Detections:
     A tile keeps the boxes centred on its side of the seams. Where two tiles still report one object, the
     better box stands; if a tile's edge cut that box, it grows to take in the object's other parts.
     """
-    parts = [(tile, found[_answers_for(tile, found)]) for tile, found in parts]
+    parts = [(tile, found[_answers_for(tile, found, SEAM_MARGIN)]) for tile, found in parts]
     merged = Detections.join([found for _, found in parts])
     cut = [flag for tile, found in parts for flag in _is_cut(tile, found, size)]
+    owned = [flag for tile, found in parts for flag in _answers_for(tile, found, 0)]
     links = _link(parts)
 
     order = np.argsort(-merged.scores, kind="stable")
@@ -43,14 +45,16 @@ def merge(parts: Sequence[tuple[Tile, Detections]], size: Size) -> Detections:
                     group.append(other)
         if cut[leader]:
             merged.boxes[leader] = *merged.boxes[group, :2].min(0), *merged.boxes[group, 2:].max(0)
-        leaders.append(leader)
+        # Otherwise ground near a seam would get two chances of a false alarm.
+        if owned[leader] or leader in links:
+            leaders.append(leader)
     return merged[np.array(leaders, dtype=np.int64)]
 
 
-def _answers_for(tile: Tile, found: Detections) -> NDArray[np.bool_]:
-    x, y = ((found.boxes[:, :2] + found.boxes[:, 2:]) / 2).T
-    inside = (tile.column.first <= x) & (x <= tile.column.last) & (tile.row.first <= y) & (y <= tile.row.last)
-    return np.asarray(inside)
+def _answers_for(tile: Tile, found: Detections, margin: float) -> NDArray[np.bool_]:
+    centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
+    first, last = (tile.column.first, tile.row.first), (tile.column.last, tile.row.last)
+    return np.asarray(((centres + margin >= first) & (centres - margin <= last)).all(axis=1))
 
 
 def _is_cut(tile: Tile, found: Detections, size: Size) -> NDArray[np.bool_]:

@@ -83,8 +83,7 @@ class Scene:
         if stretch is None and self._type == "uint8":
             return Levels((0,) * 3, (255,) * 3)
         pieces = map(self._read_values, self._pieces("surveying"))
-        levels = measure_levels((values[valid] for values, valid in pieces), stretch or Percentiles())
-        return replace(levels, gamma=1) if stretch else levels
+        return measure_levels((values[valid] for values, valid in pieces), stretch)
 
     @cached_property
     def exposure(self) -> Exposure:

@@ -12,6 +12,8 @@ MAX_SURVEYED_PIXELS = 2_000_000
 # Raw samples follow the light, and leave most ground near black; pictures, and so training, are brighter.
 DARKEST_MEDIAN = 0.35
 MAX_GAMMA = 2.2
+# A picture's darkest ground is not black: making it so would raise the contrast past training's.
+FOOT_ROOM = 0.25
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,22 @@ class Exposure:
     gamma: float = 1
 
 
-def measure_levels(pieces: Iterable[NDArray[Any]], percentiles: Percentiles) -> Levels:
-    """`pieces` hold a scene's valid pixels, each as (pixels, 1 or 3 bands). The gamma lifts a dark
-    scene's median towards DARKEST_MEDIAN."""
+def measure_levels(pieces: Iterable[NDArray[Any]], percentiles: Percentiles | None) -> Levels:
+    """`pieces` hold a scene's valid pixels, each as (pixels, 1 or 3 bands). Given `percentiles` are taken
+    exactly; without them, the scene gets the tones of an ordinary picture."""
     survey = _thin(pieces)
-    ranges = [_range(band[np.isfinite(band)], percentiles) for band in survey.T.astype(np.float64)]
-    lows, medians, highs = zip(*ranges * (3 // len(ranges)), strict=True)
-    median = np.mean(
-        [(m - a) / (b - a) if a < b else 1 for a, m, b in zip(lows, medians, highs, strict=True)]
-    )
-    gamma = math.log(median) / math.log(DARKEST_MEDIAN) if 0 < median < DARKEST_MEDIAN else 1
-    return Levels(lows, highs, round(min(gamma, MAX_GAMMA), 2))
+    ranges = [
+        _range(band[np.isfinite(band)].astype(np.float64), percentiles or Percentiles()) for band in survey.T
+    ]
+    lows, medians, highs = np.array(ranges * (3 // len(ranges))).T
+    gamma = 1.0
+    if percentiles is None:
+        lows = np.maximum(lows - FOOT_ROOM * (highs - lows), np.minimum(lows, 0))
+        lows = lows if survey.dtype.kind == "f" else lows.round()
+        median = np.mean((medians - lows) / (highs - lows)) if (highs > lows).all() else 1
+        if 0 < median < DARKEST_MEDIAN:
+            gamma = round(min(math.log(median) / math.log(DARKEST_MEDIAN), MAX_GAMMA), 2)
+    return Levels(tuple(lows.tolist()), tuple(highs.tolist()), gamma)
 
 
 def _thin(pieces: Iterable[NDArray[Any]]) -> NDArray[Any]:

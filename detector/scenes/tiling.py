@@ -10,7 +10,6 @@ from .resample import read_scaled
 from .scene import Scene, Window
 
 OVERLAP_SHARE = 0.2
-SEAM_MARGIN = 16  # pixels past a seam that a tile still answers for, so that no box falls between two
 PANEL_TILES = 16  # a wide scene is swept in panels this many tiles across, so memory doesn't follow width
 
 
@@ -40,7 +39,7 @@ def spans(length: int, tile: int) -> list[Span]:
     starts = [spare * index // max(gaps, 1) for index in range(gaps + 1)]
     seams = [-math.inf, *((a + tile + b) / 2 for a, b in pairwise(starts)), math.inf]
     return [
-        Span(number, start, min(start + tile, length), first - SEAM_MARGIN, last + SEAM_MARGIN)
+        Span(number, start, min(start + tile, length), first, last)
         for number, (start, (first, last)) in enumerate(zip(starts, pairwise(seams), strict=True))
     ]
 

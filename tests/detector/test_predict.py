@@ -65,7 +65,7 @@ def test_tiles_cover_the_picture_and_overlap(length, tile):
     found = spans(length, tile)
     assert (found[0].start, found[-1].end) == (0, length)
     assert all(span.end - span.start == min(tile, length) for span in found)
-    assert all(a.end - b.start >= tile // 5 and a.last > b.first for a, b in pairwise(found))
+    assert all(a.end - b.start >= tile // 5 and a.last == b.first for a, b in pairwise(found))
 
 
 @given(
@@ -98,6 +98,14 @@ def test_two_tiles_that_disagree_a_little_give_one_box(found_in):
         return prediction(np.array(hull(raw[..., 0] > GROUND)) + next(shifts), [2])
 
     assert len(found_in(paint([[130, 50, 170, 90]], 160, 300), unsteady)) == 1
+
+
+def test_what_only_the_tile_across_the_seam_sees_is_not_reported(found_in):
+    counts = []
+    for centre in (146, 154):  # the seam is at 150
+        answers = iter([prediction([centre - 10, 50, centre + 10, 70], [2]), prediction([], [])])
+        counts.append(len(found_in(paint([], 160, 300), lambda raw, answers=answers: next(answers))))
+    assert counts == [1, 0]
 
 
 def test_no_data_is_neither_searched_nor_reported(found_in):

@@ -74,7 +74,7 @@ def test_deep_samples_lose_nothing(tmp_path, name, dtype, gain, offset, profile)
     path = write_scene(tmp_path / name, (NOISE * float(gain) + offset).astype(dtype), **profile)
     exact = Levels((offset,) * 3, (offset + 255 * gain,) * 3)
     assert np.array_equal(seen(path, stretch=exact)[0], NOISE)
-    np.testing.assert_allclose(seen(path)[0], NOISE, atol=2)
+    np.testing.assert_allclose(seen(path, stretch=Percentiles())[0], NOISE, atol=2)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,12 @@ def test_no_data_stays_out_of_the_stretch(tmp_path, dtype, fill, declared):
     np.testing.assert_allclose([found.lows, found.highs], [[1010] * 3, [2010] * 3], atol=20)
     assert seen(path)[1].sum() == (600 if declared or np.isnan(fill) else 2400)
     assert seen(path, nodata=fill)[1].sum() == 600
+
+
+@pytest.mark.parametrize(("offset", "black"), [(0, 0), (200, 0), (5000, 4500), (-500, -500)])
+def test_the_default_black_lies_below_the_darkest_ground_but_not_past_zero(tmp_path, offset, black):
+    found = levels(write_scene(tmp_path / "a.tif", NOISE.astype(np.int16) * 8 + offset))
+    np.testing.assert_allclose([found.lows, found.highs], [[black] * 3, [offset + 2040] * 3], atol=16)
 
 
 def test_a_dark_scene_is_brightened_unless_its_stretch_is_set(tmp_path):
