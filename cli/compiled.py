@@ -11,6 +11,7 @@ from ..detector.airfield import render_airfield
 from ..detector.images import Pixels
 from ..detector.predict import Network
 from ..graph.graph import Graph
+from ..graph.preprocess import Preprocessing, Samples
 from ..graph.registers import MAP_VERSION
 from ..graph.settings import Sensor
 from ..graph.storage import design_id
@@ -18,7 +19,7 @@ from ..graph.stream import Codes
 from ..hw.board import PART
 from ..hw.folding import Folding, fold
 from ..hw.top import Fabric, write_top
-from ..quant.golden import GoldenModel, split_network
+from ..quant.golden import GoldenModel, after_fabric
 from ..quant.lower import lower
 from ..sim.verilated import VerilatedFabric
 from .design import load_design
@@ -100,9 +101,20 @@ class CompiledDesign:
 
         return HlsCore(self.graph, folder)
 
-    def network(self, core: "VerilatedFabric | HlsCore | None") -> Network:
-        """The whole detector, with its fabric layers on `core`, or else on the golden model."""
-        if core is None:
-            return split_network(self.model, self.design.cut + 1, self.golden)
-        last = self.graph.outputs[0].source
-        return split_network(self.model, self.design.cut + 1, lambda tile: core.trace(tile[None])[last][0])
+    def network(self, core: "VerilatedFabric | HlsCore | None", preprocessing: Preprocessing) -> Network:
+        """The whole detector, from raw samples no larger than a tile. Its fabric layers run on `core`, or
+        else on the golden model."""
+
+        def fabric(raw: Samples) -> Codes:
+            last = self.graph.outputs[0].source
+            codes: Codes
+            if isinstance(core, VerilatedFabric):
+                # The shell itself stretches and pads.
+                codes = core.trace(raw[None], preprocessing)[last][0]
+            else:
+                tile = preprocessing.tile(raw, *self.design.tile_size)
+                codes = core.trace(tile[None])[last][0] if core else self.golden(tile)
+            return codes
+
+        rest = after_fabric(self.model, self.design.cut + 1)
+        return lambda raw: rest(fabric(raw))

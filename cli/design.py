@@ -63,6 +63,7 @@ class Design(BaseModel):
     classes: list[Annotated[str, Field(min_length=1)]]
     weights: Annotated[Path, Field(strict=False)]
     tile: Tile
+    metres_per_pixel: Positive | None = None  # of the imagery that the weights were trained on
     sensor: SensorFormat = SensorFormat(bands=3, bits=8)
     core: Core = "hls4ml"
     cut: Annotated[int, Field(ge=0)]

@@ -29,18 +29,17 @@ def run(options: argparse.Namespace) -> Result:
 
     Simulates the files in the build folder, after bringing it up to date.
     """
-    from ...detector.images import cut_tile, read_image
     from ..compiled import CompiledDesign
+    from ..imagery import first_tile
     from ..steps import build
     from ..verification import summarise, verify, verify_with_cocotb
 
-    image = read_image(options.image) if options.image else None
     compiled = CompiledDesign(options.design)
     if options.cocotb or options.hls_rtl:
-        if image:
+        if options.image:
             raise SwathError("the cocotb bench makes its own tiles; leave out --image")
         folder, _ = build(compiled, options.out, "hls4ml" if options.hls_rtl else "rtl")
         return verify_with_cocotb(compiled, folder, options.hls_rtl, options.seed)
-    tile = cut_tile(image, 0, 0, *compiled.design.tile_size) if image else compiled.rendered_tile()
+    tile = first_tile(options.image, compiled.design.tile_size) if options.image else compiled.rendered_tile()
     folder, _ = build(compiled, options.out, "hls4ml" if options.backend == "hls" else options.backend)
     return summarise(verify(compiled, folder, tile, options.backend))

@@ -9,6 +9,7 @@ from swath.cli.design import SHIPPED, load_design
     ("old", "new", "message"),
     [
         ("clock_mhz", "clok_mhz", "unknown key clok_mhz; did you mean clock_mhz?"),
+        ("metres_per_pixel", "meters_per_pixel", "did you mean metres_per_pixel?"),
         ("cut = 1", "Cut = 1", "unknown key Cut; did you mean cut?"),
         ("weight_bits = 4", "weight_bit = 4", "layers.1.weight_bit; did you mean weight_bits?"),
         ("weight_bits = 4", "weight_bits = 9", "layers.1.weight_bits = 9: input should be less than"),
