@@ -16,4 +16,7 @@ class Result:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Plain columns: numbers to the right, with thousands marked, and text to the left."""
-    return tabulate(rows, header, intfmt=",", floatfmt=".3f", missingval="")
+    rows = list(rows)
+    # A name such as 007 stays text.
+    text = [column for column, cell in enumerate(rows[0] if rows else ()) if isinstance(cell, str)]
+    return tabulate(rows, header, intfmt=",", floatfmt=".3f", missingval="", disable_numparse=text)
