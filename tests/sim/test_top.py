@@ -83,6 +83,7 @@ def test_icarus_finds_no_unknowns(options, tmp_path):
     run(chain, chain.fabric(), scenarios, replace(options, simulator="icarus", coverage=None), tmp_path)
 
 
+@pytest.mark.regression
 def test_a_core_behind_the_hls_ports(options, tmp_path):
     chain = named_chain("stem")
     verilog = write_fake_hls_verilog(chain.fabric(), tmp_path / "hls")
