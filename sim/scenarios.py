@@ -222,6 +222,11 @@ def malformed_packets(s: Scenario) -> None:
     s.do("set_pauses", "source", 0)
     _good_tile(s)
 
+    # A byte too many, within the last beat.
+    s.apply_for_dma(small := s.noise(1, 3), _PLAIN)
+    s.send(np.resize(small, small.size + 1))
+    s.expect_tile(_PLAIN.tile(small, s.height, s.width), Flag.LONG)
+
     for binning in (1, 2):
         large = s.noise((s.height + 2) * binning, (s.width + 3) * binning)
         s.apply_for_dma(large, binned := Preprocessing(binning=binning))
@@ -233,7 +238,7 @@ def malformed_packets(s: Scenario) -> None:
     s.send(large)
     s.expect_tile(s.cut_off(binned.convert(large), s.width), Flag.SHORT)
     s.expect_tile(binned.convert(large))
-    s.expect_counts(short=7, long=3, timeout=1, oversize=2)
+    s.expect_counts(short=7, long=4, timeout=1, oversize=2)
 
 
 @_scenario
@@ -340,10 +345,12 @@ def a_camera_too_fast_overflows(s: Scenario) -> None:
 
 @_scenario
 def every_camera_frame_is_admitted_or_counted(s: Scenario) -> None:
-    frame = _use_camera(s, period_ps=200)
+    frame = _use_camera(s, period_ps=20)
     video, _ = frame()
     # So fast that whole frames go by while the queue is full.
     s.film(np.concatenate([video] * 24))
+    s.do("wait", 40)
+    s.do("stop_camera_clock")
     s.do("expect_total", [REGISTERS[name].address for name in ("tiles_in", "dropped")], 24)
 
 

@@ -95,7 +95,7 @@ def test_bin(bench, rng, log):
 
 def test_tone_on_ties_and_past_both_ends(bench, rng):
     # A gain of 3.5 makes ties, and an index's low bits show as it crosses a multiple of 4.
-    settings = Preprocessing(offsets=(10, 65535, 0), gains=(7 << 15, 2**24 - 1, 1025))
+    settings = Preprocessing(offsets=(10, 65400, 0), gains=(7 << 15, 2**24 - 1, 1025))
     frame = np.stack([np.arange(400), np.arange(65136, 65536), rng.integers(0, 65536, 400)], axis=1)[None]
     ports = {"offsets": to_words(settings.offsets, 16)[0], "gains": to_words(settings.gains, 24)[0]}
     ports |= {"use_table": 0, "table_write": 0, "latch": 0, "table_rst": 1}
