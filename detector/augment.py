@@ -18,6 +18,7 @@ from .images import PAD_VALUE, Area, Pixels
 MAX_ZOOM = 1.6
 MAX_STRETCH = 1.12
 AROUND_OBJECT_SHARE = 0.8
+CROWD_POWER = 0.75
 MIN_VISIBLE_SHARE = 0.35  # of a cut object's area, for its box to be kept
 MAX_HELD_PIXELS = 300_000_000  # at three bytes each
 MAX_HELD_IMAGE_PIXELS = 25_000_000  # of a whole scene, only the windows that are cropped are read
@@ -43,6 +44,9 @@ class Crop(NamedTuple):
 class Crops(Dataset[Crop]):
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.samples = samples
+        # A patch shows few of a crowded image's objects, so crowded images are drawn more often.
+        weights = np.cumsum([(len(sample.boxes) + 1) ** CROWD_POWER for sample in samples])
+        self._shares = weights / weights[-1]
         self._held: dict[Path, Pixels] = {}
 
     def hold_images(self) -> None:
@@ -60,7 +64,7 @@ class Crops(Dataset[Crop]):
         boxes, classes = [], []
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
             if right > left and bottom > top:
-                sample = self.samples[int(rng.integers(len(self.samples)))]
+                sample = self.samples[int(np.searchsorted(self._shares, rng.random()))]
                 patch = _turned_patch(self._held.get(sample.image), sample, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
