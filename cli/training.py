@@ -124,7 +124,6 @@ class TrainingRun:
             learning_rate=options.learning_rate * (QAT_RATE_SHARE if quantized else 1),
             batch=options.batch or (32 if on_gpu else 16),
             crop=crop,
-            finish_crop=max(crop, min(tile, 2 * crop)),
             # An average of latent weights rounds to other integers than BatchNorm has seen.
             average_weights=not quantized,
             seed=options.seed + quantized,

@@ -24,7 +24,7 @@ from .optimizers import create_optimizers
 from .yolov8 import YOLOv8n, normalise
 
 WARM_UP_SHARE = 0.03
-FINISH_SHARE = 0.1
+STATISTICS_BATCHES, STATISTICS_BATCH = 4, 40
 CHECKPOINT_SECONDS = 60
 LOADER_DEADLINE_SECONDS = 300
 
@@ -38,8 +38,6 @@ class Recipe:
     learning_rate: float
     batch: int
     crop: int
-    # The last steps use plain crops of this side, so that CTAM and SE see about what a tile gives them.
-    finish_crop: int
     average_weights: bool
     seed: int
 
@@ -64,11 +62,7 @@ def train(
 
     def requests() -> Iterator[list[CropRequest]]:
         for step in count():
-            # By step where it can be: loader processes run ahead of `progress`.
-            finishing = (step / recipe.steps if math.isinf(recipe.seconds) else progress) >= 1 - FINISH_SHARE
-            side = recipe.finish_crop if finishing else recipe.crop
-            batch = max(2, recipe.batch * recipe.crop**2 // side**2)
-            yield [CropRequest((recipe.seed, step, item), side, not finishing) for item in range(batch)]
+            yield [CropRequest((recipe.seed, step, item), recipe.crop, True) for item in range(recipe.batch)]
 
     layout, interval = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}", 1 if sys.stderr.isatty() else 20
     with tqdm(total=1.0, bar_format=layout, mininterval=interval, maxinterval=interval) as bar:
@@ -94,7 +88,20 @@ def train(
                 saved = now
     if result is not model:
         _blend(model, result, share=1.0)
+    _refresh_statistics(model, data, recipe, device)
     checkpoint(model.eval(), steps)
+
+
+def _refresh_statistics(model: YOLOv8n, data: Split, recipe: Recipe, device: torch.device) -> None:
+    """Measures BatchNorm's statistics for the final weights, on mosaics like those that shaped them."""
+    crops = Crops(data.samples)
+
+    def batch(number: int) -> Tensor:
+        seeds = ((recipe.seed, number, item, 1) for item in range(STATISTICS_BATCH))
+        pixels, _ = collate([crops[CropRequest(seed, recipe.crop, True)] for seed in seeds])
+        return normalise(vary_colour(pixels.to(device)))
+
+    torch.optim.swa_utils.update_bn(map(batch, range(STATISTICS_BATCHES)), model)
 
 
 def _batches(
