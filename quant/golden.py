@@ -14,8 +14,6 @@ from ..graph.errors import SwathError
 from ..graph.stream import Codes
 from .stem import stages
 
-Fabric = Callable[[Pixels], Codes]  # from one tile to the codes at the cut
-
 
 class GoldenModel:
     def __init__(self, layers: nn.ModuleList) -> None:
@@ -36,12 +34,12 @@ class GoldenModel:
         return self.trace(tile).popitem()[1]
 
 
-def split_network(model: YOLOv8n, fabric_layers: int, fabric: Fabric | None = None) -> TileNetwork:
-    """Runs the first `fabric_layers` on `fabric` (by default the golden model), and the rest in PyTorch."""
+def split_network(model: YOLOv8n, fabric_layers: int) -> TileNetwork:
+    """Runs the first `fabric_layers` on the golden model, and the rest in PyTorch."""
     if not fabric_layers:
         return float_network(model)
-    run_fabric, rest = fabric or GoldenModel(model.layers), after_fabric(model, fabric_layers)
-    return lambda tile: rest(run_fabric(tile))
+    golden, rest = GoldenModel(model.layers), after_fabric(model, fabric_layers)
+    return lambda tile: rest(golden(tile))
 
 
 def after_fabric(model: YOLOv8n, fabric_layers: int) -> Callable[[Codes], Prediction]:
