@@ -12,7 +12,7 @@ CONDA ?= $(firstword $(foreach client,micromamba mamba conda,$(shell command -v 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements/pins.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
-PACKAGES := cli detector graph hls hw quant sim
+PACKAGES := cli detector graph hls host hw quant sim
 
 # Recipes read these from the environment, so that a name with spaces or quotes stays one word.
 export DESIGN IMAGE CORE OUT

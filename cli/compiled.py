@@ -10,12 +10,14 @@ import numpy as np
 from ..detector.airfield import render_airfield
 from ..detector.images import Pixels
 from ..detector.predict import Network
+from ..graph.bundle import output_features
 from ..graph.graph import Graph
 from ..graph.preprocess import Preprocessing, Samples
 from ..graph.registers import MAP_VERSION
 from ..graph.settings import Sensor
 from ..graph.storage import design_id
 from ..graph.stream import Codes
+from ..host.scc.bundle import SccBundle, SccInfo
 from ..hw.board import PART
 from ..hw.folding import Folding, fold
 from ..hw.top import Fabric, write_top
@@ -76,6 +78,19 @@ class CompiledDesign:
         ]
         identity = design_id(self.graph, hardware)
         return Fabric(graph=self.graph, foldings=self.foldings, sensor=sensor, design_id=identity)
+
+    @cached_property
+    def scc(self) -> SccBundle:
+        design, (features,) = self.design, output_features(self.graph)
+        info = SccInfo(
+            design_id=self.id,
+            model=design.model,
+            classes=tuple(design.classes),
+            cut=design.cut,
+            tile=self.graph.input,
+            features=features,
+        )
+        return SccBundle(info, self.model)
 
     def rendered_tile(self, seed: int = 0) -> Pixels:
         return np.array(render_airfield(*self.design.tile_size, seed).image)

@@ -11,8 +11,8 @@ from torch import device
 
 from ..detector.errors import DetectorError
 from ..detector.models import check_side, create_model
+from ..detector.network import Detector
 from ..detector.weights import LayerBits
-from ..detector.yolov8 import YOLOv8n
 from ..graph.errors import SwathError
 from ..graph.preprocess import MAX_BANDS
 from ..hw.top import Core
@@ -110,7 +110,7 @@ class Design(BaseModel):
         """The most cycles that a tile may take."""
         return int(self.clock_mhz * 1e6 / self.tiles_per_s) if self.tiles_per_s else None
 
-    def load_model(self) -> YOLOv8n:
+    def load_model(self) -> Detector:
         """The trained model, once it is clear that the weights are this design's."""
         model, info = load_model(self.weights)
         for what, wanted, held in (

@@ -10,6 +10,7 @@ from safetensors.numpy import save
 from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.storage import save_graph
+from ..host.scc.bundle import FILE_NAME, save_scc_bundle
 from ..hw.top import Core, write_top
 from ..hw.vivado_project import write_bundles, write_vivado
 from .compiled import CompiledDesign
@@ -31,6 +32,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]
     tiles = compiled.rendered_tile()[None]
     design = compiled.design
+    weights_digest = hashlib.sha256(design.weights.read_bytes()).hexdigest()
 
     def hls(root: Path) -> None:
         from ..hls.project import write_vectors
@@ -67,6 +69,9 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
         Step("vectors", hardware, vectors),
         Step("vivado", [*timed, design.core], vivado),
         Step("bundles", [*hardware, design.clock_mhz, design.classes], bundles),
+        Step(
+            "scc", [*hardware, weights_digest], lambda root: save_scc_bundle(compiled.scc, root / FILE_NAME)
+        ),
         Step("report", [*timed, compiled.name], report),
     ]
     return folder, run_steps(steps, folder)
@@ -76,7 +81,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
 def _swath_digest() -> str:
     """Swath's own sources are an input of every step: an upgrade must not leave stale hardware behind."""
     root, digest = Path(__file__).resolve().parent.parent, hashlib.sha256()
-    for package in ("cli", "detector", "graph", "hls", "hw", "quant"):
+    for package in ("cli", "detector", "graph", "hls", "host", "hw", "quant"):
         for path in sorted((root / package).rglob("*")):
             if path.is_file() and path.suffix != ".pyc":
                 digest.update(path.read_bytes())

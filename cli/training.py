@@ -11,10 +11,10 @@ import torch
 from ..detector.augment import CropRequest, Crops, collate
 from ..detector.devices import best_device
 from ..detector.models import check_side, create_model
+from ..detector.network import Detector
 from ..detector.scenes.scaling import Scaling
 from ..detector.train import Recipe, train
 from ..detector.weights import WeightsInfo, save_weights
-from ..detector.yolov8 import YOLOv8n
 from ..graph.errors import SwathError
 from ..quant.calibrate import calibrate
 from ..quant.stem import load_model, quantize_layers, restore_float_layers
@@ -106,7 +106,7 @@ class TrainingRun:
         )
         print(f"Training the {name} {self.info.model}: {settings}", file=sys.stderr)
 
-        def checkpoint(model: YOLOv8n, steps: int) -> None:
+        def checkpoint(model: Detector, steps: int) -> None:
             self.info = self.info.model_copy(
                 update={"history": (*earlier, f"{name}: {steps} steps of {settings}")}
             )

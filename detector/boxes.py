@@ -52,7 +52,7 @@ def complete_iou(a: Tensor, b: Tensor) -> Tensor:
     return plain - distance - trade_off * aspect
 
 
-def suppress(found: Detections) -> Detections:
+def suppress(found: Detections, most_overlap: float = SUPPRESSION_IOU) -> Detections:
     """Greedy non-maximum suppression within each class. The result is sorted by falling score."""
     found = found[np.argsort(-found.scores, kind="stable")]
     boxes = torch.from_numpy(found.boxes)
@@ -60,7 +60,7 @@ def suppress(found: Detections) -> Detections:
     for best in range(len(found)):
         if keep[best]:
             rest = slice(best + 1, None)
-            covered = iou(boxes[best], boxes[rest]).numpy() > SUPPRESSION_IOU
+            covered = iou(boxes[best], boxes[rest]).numpy() > most_overlap
             keep[rest] &= ~(covered & (found.classes[rest] == found.classes[best]))
     return found[keep]
 

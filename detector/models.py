@@ -9,9 +9,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from .errors import DetectorError
 from .head import STRIDES
+from .network import Detector
 from .yolov8 import YOLOv8n
 
-MODELS: dict[str, Callable[[int], YOLOv8n]] = {
+MODELS: dict[str, Callable[[int], Detector]] = {
     "yolov8n": partial(YOLOv8n, ctam=False, seconv=False),
     "yolov8n-ctam": partial(YOLOv8n, ctam=True, seconv=False),
     "yolov8n-ctam-se": partial(YOLOv8n, ctam=True, seconv=True),
@@ -27,7 +28,7 @@ class ModelSize:
     attention_gflops: float  # attention's two products
 
 
-def create_model(name: str, classes: int) -> YOLOv8n:
+def create_model(name: str, classes: int) -> Detector:
     if name not in MODELS:
         raise DetectorError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
     if not 1 <= classes <= MAX_CLASSES:

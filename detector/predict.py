@@ -1,19 +1,21 @@
 """From a scene of any size to boxes, one tile at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tqdm import tqdm
 
-from .boxes import Detections, suppress
+from .boxes import SUPPRESSION_IOU, Detections, suppress
 from .head import Prediction
 from .images import Pixels, Samples, Size
+from .network import Detector, normalise
 from .scenes.merging import merge
 from .scenes.resample import scaled_size
-from .scenes.scene import Scene, Window
-from .scenes.tiling import count_tiles, read_tiles
-from .yolov8 import YOLOv8n, normalise
+from .scenes.scene import Scene
+from .scenes.tiling import Tile, count_tiles, read_tiles
 
 # Takes a scene's raw samples, a tile of them at most: preprocessing and padding are the fabric's work.
 Network = Callable[[Samples], Prediction]
@@ -23,7 +25,7 @@ MAX_CANDIDATES = 3000  # a tile's best cells that go into suppression
 MIN_VALID_SHARE = 0.1  # a box with less data than this under it is on no-data
 
 
-def float_network(model: YOLOv8n) -> TileNetwork:
+def float_network(model: Detector) -> TileNetwork:
     device = next(model.parameters()).device
     return lambda tile: model(normalise(torch.from_numpy(tile)[None].to(device)))
 
@@ -43,28 +45,40 @@ def detect(
     parts = []
     for place, window in tqdm(tiles, total=total, unit="tile", leave=False, delay=3, disable=None):
         if window.valid.any():
-            found = suppress(_on_data(_decode(network(window.samples), confidence), window))
-            found.boxes[:] += place.area[:2] * 2
-            parts.append((place, found))
-    merged = merge(parts, size)
-    stretched = merged.boxes * np.tile(np.divide(scene.size, size), 2)
-    merged.boxes[:] = stretched.clip(0, scene.size * 2)
-    return merged
+            parts.append((place, finish_tile(decode(network(window.samples), confidence), window.valid)))
+    return assemble(parts, size, scene.size)
 
 
-def _decode(prediction: Prediction, confidence: float) -> Detections:
+def decode(prediction: Prediction, confidence: float) -> Detections:
     scores, classes = prediction.class_logits[0].sigmoid().max(dim=1)
     best = scores.argsort(descending=True, stable=True)[:MAX_CANDIDATES]
     best = best[scores[best] >= confidence]
     return Detections(*(values[best].cpu().numpy() for values in (prediction.boxes[0], scores, classes)))
 
 
-def _on_data(found: Detections, window: Window) -> Detections:
-    """Clips boxes to the window, and drops those on padding or no-data."""
-    found.boxes[:] = found.boxes.clip(0, window.valid.shape[::-1] * 2)
+def finish_tile(candidates: Detections, valid: NDArray[np.bool_], iou: float = SUPPRESSION_IOU) -> Detections:
+    """`valid` has the shape of the tile's source, and is false on no-data."""
+    return suppress(_on_data(candidates, valid), iou)
+
+
+def assemble(parts: Sequence[tuple[Tile, Detections]], size: Size, original: Size) -> Detections:
+    """From each tile's own pixels, in a scene that was resized to `size`, to the `original` scene's."""
+    placed = [
+        (tile, replace(found, boxes=found.boxes + np.array(tile.area[:2] * 2, np.float32)))
+        for tile, found in parts
+    ]
+    merged = merge(placed, size)
+    stretched = merged.boxes * np.tile(np.divide(original, size), 2)
+    merged.boxes[:] = stretched.clip(0, original * 2)
+    return merged
+
+
+def _on_data(found: Detections, valid: NDArray[np.bool_]) -> Detections:
+    """Clips boxes to the source, and drops those on padding or no-data."""
+    found.boxes[:] = found.boxes.clip(0, valid.shape[::-1] * 2)
     found = found[(found.boxes[:, 2:] - found.boxes[:, :2]).min(axis=1) > 0]
-    if window.valid.all():
+    if valid.all():
         return found
     corners = np.hstack([np.floor(found.boxes[:, :2]), np.ceil(found.boxes[:, 2:])]).astype(int)
-    shares = np.array([window.valid[top:bottom, left:right].mean() for left, top, right, bottom in corners])
+    shares = np.array([valid[top:bottom, left:right].mean() for left, top, right, bottom in corners])
     return found[shares >= MIN_VALID_SHARE]

@@ -20,8 +20,8 @@ from .dataset import Split
 from .devices import has_bfloat16
 from .errors import DetectorError
 from .loss import detection_loss
+from .network import Detector, normalise
 from .optimizers import create_optimizers
-from .yolov8 import YOLOv8n, normalise
 
 WARM_UP_SHARE = 0.03
 STATISTICS_BATCHES, STATISTICS_BATCH = 4, 40
@@ -43,11 +43,11 @@ class Recipe:
 
 
 def train(
-    model: YOLOv8n,
+    model: Detector,
     data: Split,
     recipe: Recipe,
     device: torch.device,
-    checkpoint: Callable[[YOLOv8n, int], None],
+    checkpoint: Callable[[Detector, int], None],
 ) -> None:
     """Trains `model` in place. `checkpoint` gets it and the steps taken, each minute and at the end."""
     torch.manual_seed(recipe.seed)
@@ -92,7 +92,7 @@ def train(
     checkpoint(model.eval(), steps)
 
 
-def _refresh_statistics(model: YOLOv8n, data: Split, recipe: Recipe, device: torch.device) -> None:
+def _refresh_statistics(model: Detector, data: Split, recipe: Recipe, device: torch.device) -> None:
     """Measures BatchNorm's statistics for the final weights, on mosaics like those that shaped them."""
     crops = Crops(data.samples)
 
@@ -131,7 +131,9 @@ def _schedule(progress: float) -> float:
     return warm_up * (0.005 + 0.995 * math.cos(progress * math.pi / 2) ** 2)
 
 
-def _step(model: YOLOv8n, optimizers: list[torch.optim.Optimizer], pixels: Tensor, targets: Targets) -> float:
+def _step(
+    model: Detector, optimizers: list[torch.optim.Optimizer], pixels: Tensor, targets: Targets
+) -> float:
     x = normalise(vary_colour(pixels))
     with torch.autocast(x.device.type, torch.bfloat16, enabled=has_bfloat16(x.device)):
         prediction = model(x)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 from .errors import SwathError
+from .graph import Graph
 from .registers import MAP_VERSION
 from .settings import Sensor
 from .stream import Stream
@@ -55,6 +56,16 @@ class EcuBundle:
             raise SwathError(f"the register map is version {self.register_map}; this Swath has {MAP_VERSION}")
         if not (self.outputs and self.classes and self.clock_mhz > 0 and self.camera_mhz > 0):
             raise SwathError("a bundle needs an output, a class, and clocks above 0")
+
+
+def output_features(graph: Graph) -> tuple[Features, ...]:
+    streams = graph.streams()
+    return tuple(
+        Features(
+            name=out.source, stream=streams[out.source], exponent=out.exponent, zero_point=out.zero_point
+        )
+        for out in graph.outputs
+    )
 
 
 def save_bundle(bundle: EcuBundle, path: Path) -> None:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..graph.bundle import EcuBundle, Features, Instances, save_bundle
+from ..graph.bundle import EcuBundle, Instances, output_features, save_bundle
 from ..graph.registers import ADDRESS_BITS, MAP_VERSION
 from .board import PART
 from .clocks import camera_mhz
@@ -58,13 +58,6 @@ def write_vivado(
 
 
 def write_bundles(fabric: Fabric, root: Path, *, clock_mhz: float, classes: Sequence[str]) -> None:
-    streams = fabric.graph.streams()
-    outputs = tuple(
-        Features(
-            name=out.source, stream=streams[out.source], exponent=out.exponent, zero_point=out.zero_point
-        )
-        for out in fabric.graph.outputs
-    )
     (root / "bundles").mkdir()
     for core in TOP_FOLDERS:
         bundle = EcuBundle(
@@ -75,7 +68,7 @@ def write_bundles(fabric: Fabric, root: Path, *, clock_mhz: float, classes: Sequ
             register_map=MAP_VERSION,
             tile=fabric.graph.input,
             sensor=fabric.sensor,
-            outputs=outputs,
+            outputs=output_features(fabric.graph),
             classes=tuple(classes),
             instances=INSTANCES,
         )

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from ..detector.yolov8 import PIXEL_EXPONENT, normalise
+from ..detector.network import PIXEL_EXPONENT, normalise
 from ..graph import arithmetic as arith
 from .activations import TableActivation
 from .layers import QuantCBS, QuantDense, QuantSqueezeExcite

@@ -8,8 +8,8 @@ from torch import nn
 
 from ..detector.head import Prediction
 from ..detector.images import Pixels
+from ..detector.network import Detector, normalise
 from ..detector.predict import TileNetwork, float_network
-from ..detector.yolov8 import YOLOv8n, normalise
 from ..graph.errors import SwathError
 from ..graph.stream import Codes
 from .stem import stages
@@ -34,7 +34,7 @@ class GoldenModel:
         return self.trace(tile).popitem()[1]
 
 
-def split_network(model: YOLOv8n, fabric_layers: int) -> TileNetwork:
+def split_network(model: Detector, fabric_layers: int) -> TileNetwork:
     """Runs the first `fabric_layers` on the golden model, and the rest in PyTorch."""
     if not fabric_layers:
         return float_network(model)
@@ -42,7 +42,7 @@ def split_network(model: YOLOv8n, fabric_layers: int) -> TileNetwork:
     return lambda tile: rest(golden(tile))
 
 
-def after_fabric(model: YOLOv8n, fabric_layers: int) -> Callable[[Codes], Prediction]:
+def after_fabric(model: Detector, fabric_layers: int) -> Callable[[Codes], Prediction]:
     """The rest of the detector, from the codes at the cut."""
     grid = stages(model.layers).popitem()[1].output
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..detector.yolov8 import PIXEL_EXPONENT
+from ..detector.network import PIXEL_EXPONENT
 from ..graph import arithmetic as arith
 from ..graph.arithmetic import Integers
 from ..graph.errors import SwathError

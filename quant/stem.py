@@ -7,8 +7,8 @@ from torch import nn
 
 from ..detector.blocks import CBS, SEConv
 from ..detector.models import create_model
+from ..detector.network import Detector
 from ..detector.weights import LayerBits, WeightsInfo, load_state, read_weights
-from ..detector.yolov8 import YOLOv8n
 from ..graph.errors import SwathError
 from .layers import QuantCBS, QuantSEConv, QuantSqueezeExcite
 
@@ -47,7 +47,7 @@ def stages(layers: nn.ModuleList) -> dict[str, Stage]:
     return found
 
 
-def load_model(path: Path) -> tuple[YOLOv8n, WeightsInfo]:
+def load_model(path: Path) -> tuple[Detector, WeightsInfo]:
     """A float or quantized model from `swath train`, in eval mode."""
     info, state = read_weights(path)
     model = create_model(info.model, len(info.classes))

@@ -9,8 +9,8 @@ import torch
 from torch import nn
 
 from swath.detector.blocks import CBS, SEConv
+from swath.detector.network import normalise
 from swath.detector.weights import LayerBits
-from swath.detector.yolov8 import normalise
 from swath.graph.graph import Graph
 from swath.graph.nodes import Conv, Thresholds
 from swath.graph.settings import Sensor

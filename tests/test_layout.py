@@ -14,6 +14,10 @@ MAY_IMPORT = {
     "quant": {"graph", "detector"},
     "hls": {"graph"},
     "hw": {"graph"},
+    "host/link": {"graph"},
+    "host/ecu": {"graph"},
+    "host/scc": {"graph", "detector"},
+    "host/ground": {"graph", "detector"},
     "sim": {"graph", "detector", "quant", "hls", "hw", "host"},
     "cli": {"graph", "detector", "quant", "hls", "hw", "sim", "host"},
 }
@@ -34,7 +38,7 @@ def test_folder_imports_only_what_it_may(folder):
     files = list((ROOT / folder).rglob("*.py"))
     assert files
     used = {name[1] for path in files for name in imports(path) if name[0] == "swath"}
-    assert used - {folder} <= MAY_IMPORT[folder]
+    assert used - {folder.split("/")[0]} <= MAY_IMPORT[folder]
 
 
 def test_graph_and_the_command_line_load_without_the_heavy_libraries():

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from swath.detector.models import create_model
+from swath.detector.network import normalise
 from swath.detector.weights import LayerBits, WeightsInfo, save_weights
-from swath.detector.yolov8 import normalise
 from swath.graph.errors import SwathError
 from swath.quant.calibrate import calibrate
 from swath.quant.golden import GoldenModel, split_network

@@ -1,0 +1,1 @@
+"""The ground station and its data simulator."""

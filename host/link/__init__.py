@@ -1,0 +1,1 @@
+"""What crosses the two links. It runs on the board too."""

@@ -1,0 +1,1 @@
+"""The SCC: everything after the cut, on the GPU unit."""

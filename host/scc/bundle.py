@@ -1,0 +1,67 @@
+"""The SCC's bundle: the detector after the cut, and the design whose features it takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import nn
+
+from ...detector.models import create_model
+from ...detector.network import Detector
+from ...detector.weights import load_state
+from ...graph.bundle import Features
+from ...graph.errors import SwathError
+from ...graph.stream import Stream
+
+FORMAT_VERSION = 1
+FILE_NAME = "scc.safetensors"
+
+_VERSION_KEY = "swath_scc_bundle"
+
+
+class SccInfo(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    design_id: str
+    model: str
+    classes: tuple[str, ...]
+    cut: int
+    tile: Stream
+    features: Features
+
+
+@dataclass(frozen=True)
+class SccBundle:
+    info: SccInfo
+    model: Detector  # its layers up to the cut are never run
+
+
+def save_scc_bundle(bundle: SccBundle, path: Path) -> None:
+    in_fabric = tuple(f"layers.{index}." for index in range(bundle.info.cut + 1))
+    state = {
+        name: tensor.cpu().contiguous()
+        for name, tensor in bundle.model.state_dict().items()
+        if not name.startswith(in_fabric)
+    }
+    path.write_bytes(save(state, {_VERSION_KEY: str(FORMAT_VERSION), "info": bundle.info.model_dump_json()}))
+
+
+def load_scc_bundle(path: Path) -> SccBundle:
+    if not path.is_file():
+        raise SwathError(f"there is no SCC bundle at {path}")
+    try:
+        with safe_open(path, "pt") as file:
+            metadata = file.metadata() or {}
+            if (version := metadata[_VERSION_KEY]) != str(FORMAT_VERSION):
+                raise SwathError(f"{path} has bundle format {version}, and this Swath reads {FORMAT_VERSION}")
+            info = SccInfo.model_validate_json(metadata["info"])
+            state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+    except (SafetensorError, KeyError, ValidationError):
+        raise SwathError(f"{path} is damaged, or is not an SCC bundle from `swath build`") from None
+    model = create_model(info.model, len(info.classes))
+    for index in range(info.cut + 1):
+        model.layers[index] = nn.Identity()
+    load_state(model, state, path)
+    return SccBundle(info, model.eval())
