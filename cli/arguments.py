@@ -57,6 +57,13 @@ def count(text: str) -> int:
     return int(text)
 
 
+def names(text: str) -> tuple[str, ...]:
+    listed = tuple(name.strip() for name in text.split(","))
+    if not all(listed) or len({name.lower() for name in listed}) < len(listed):
+        raise argparse.ArgumentTypeError(f"must be different names with commas between, not {text}")
+    return listed
+
+
 def seed(text: str) -> int:
     if not 0 <= int(text) < 2**32:
         raise argparse.ArgumentTypeError(f"must lie in 0 to {2**32 - 1}, not {text}")

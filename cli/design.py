@@ -1,6 +1,7 @@
 """The design file: a short TOML file from which everything else is derived."""
 
 import difflib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -124,6 +125,13 @@ class Design(BaseModel):
                     "make weights for it with `swath train DATA --design FILE`"
                 )
         return model
+
+    def with_network(self, model: str, layers: Sequence[LayerBits]) -> "Design":
+        """The same design for another model or other widths. Its limits were set for the old ones."""
+        if (model, list(layers)) == (self.model, self.layers):
+            return self
+        changes = {"model": model, "cut": len(layers) - 1, "layers": list(layers), "limits": Limits()}
+        return Design.model_validate(self.model_dump() | changes)
 
     def save(self, path: Path) -> None:
         path.write_text(tomlkit.dumps(self.model_dump(mode="json", exclude_none=True)), encoding="utf-8")

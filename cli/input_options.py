@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from ..detector.scenes.stretch import Levels, Percentiles
 
 
-def add_data_options(parser: Parser) -> None:
-    parser.add_argument("data", metavar="DATA", type=Path, help="a data set's folder, data.yaml or COCO file")
+def add_data_options(parser: Parser, *, optional: bool = False) -> None:
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        type=Path,
+        nargs="?" if optional else None,
+        help="a data set's folder, data.yaml or COCO file",
+    )
     parser.add_argument("--labels", type=Path, help="the folder or file of labels, where there are several")
     parser.add_argument(
         "--rename",

@@ -1,26 +1,47 @@
-"""A weights file's scores on labelled images, each read as `swath detect` would read it."""
+"""A model's scores on labelled images, each read as `swath detect` would read it."""
 
 from dataclasses import asdict, astuple
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from ..detector.boxes import Detections
+from ..detector.confusion import confusion_matrix
 from ..detector.dataset import Split
 from ..detector.devices import best_device
-from ..detector.metrics import SCORING_CONFIDENCE, score
+from ..detector.metrics import SCORING_CONFIDENCE, Evaluation, Scores, score
 from ..detector.predict import Network
 from ..detector.scenes.scaling import Scaling
 from ..detector.scenes.scene import open_scene
+from ..detector.weights import WeightsInfo
 from ..graph.preprocess import Preprocessing
 from ..quant.golden import split_network
-from ..quant.stem import load_model
+from .any_weights import Weights
 from .detection import search_scene
 from .result import Result, table
 
+_COLUMNS = ("precision", "recall", "F1", "mAP50", "mAP70", "mAP90", "mAP50-95")
 
-def score_weights(weights: Path, data: Split, tile: tuple[int, int], scaling: Scaling) -> Result:
-    model, info = load_model(weights)
+
+class Scored(NamedTuple):
+    info: WeightsInfo
+    data: Split
+    found: list[Detections]
+    evaluation: Evaluation
+    resized: int  # images
+
+    @property
+    def widths(self) -> str:
+        return " ".join(map(str, self.info.quantized)) or "float"
+
+
+def score_weights(weights: Weights, data: Split, tile: tuple[int, int], scaling: Scaling) -> Scored:
+    """Weights with an `image_size` see each image whole, at that size, whatever `tile` and `scaling` are."""
+    model, info, _ = weights
     network = split_network(model.to(best_device()), len(info.quantized))
+    if size := info.image_size:
+        tile = size, size
 
     def network_for(preprocessing: Preprocessing) -> Network:
         return lambda raw: network(preprocessing.tile(raw, *tile))
@@ -28,16 +49,48 @@ def score_weights(weights: Path, data: Split, tile: tuple[int, int], scaling: Sc
     scenes = []
     for sample in tqdm(data.samples, unit="image", leave=False, delay=3, disable=None):
         with open_scene(sample.image, sample.reading) as scene:
-            scenes.append(search_scene(scene, network_for, tile, scaling, SCORING_CONFIDENCE))
-    scored = score(data, [scene.found for scene in scenes])
-
-    per_class = {name: asdict(scores) for name, scores in scored.per_class.items()}
-    rows = [(name, *astuple(scores)) for name, scores in [("all", scored.overall), *scored.per_class.items()]]
-    header = ("class", "precision", "recall", "F1", "mAP50", "mAP70", "mAP90", "mAP50-95")
-    widths = " ".join(map(str, info.quantized)) or "float"
+            chosen = Scaling(scale=size / max(scene.size)) if size else scaling
+            scenes.append(search_scene(scene, network_for, tile, chosen, SCORING_CONFIDENCE))
+    found = [scene.found for scene in scenes]
     resized = sum(scene.record["scale"] != [1, 1] for scene in scenes)
-    images = f"{scored.images} images" + (f", {resized} of them resized" if resized else "")
+    return Scored(info, data, found, score(data, found), resized)
+
+
+def report_scores(scored: Scored, parent: Scored | None = None) -> Result:
+    """With a float `parent`, each row of its scores follows the same row of the others."""
+    both = [scored, *([parent] if parent else [])]
+    rows = [
+        (name, *([one.widths] if parent else []), *astuple(scores))
+        for same_rows in zip(*map(_rows, both), strict=True)
+        for one, (name, scores) in zip(both, same_rows, strict=True)
+    ]
+    header = ("objects", *(["weights"] if parent else []), *_COLUMNS)
+    images = f"{scored.evaluation.images} images"
+    images += f", {scored.resized} of them resized" if scored.resized else ""
     return Result(
-        {"images": scored.images, **asdict(scored.overall), "per_class": per_class},
-        f"{info.model} ({widths}), measured on {images}\n{table(header, rows)}",
+        _as_json(scored.evaluation) | ({"float": _as_json(parent.evaluation)} if parent else {}),
+        f"{scored.info.model} ({scored.widths}), measured on {images}\n{table(header, rows)}",
     )
+
+
+def draw_scores(folder: Path, scored: Scored, parent: Scored | None = None) -> None:
+    from ..detector.plots import draw_confusion, draw_precision_recall  # matplotlib is slow to import
+
+    others = {parent.widths: parent.evaluation} if parent else {}
+    draw_precision_recall(folder / "precision-recall.png", scored.evaluation, others)
+    draw_confusion(folder / "confusion.png", confusion_matrix(scored.data, scored.found), scored.data.classes)
+
+
+def _rows(scored: Scored) -> list[tuple[str, Scores]]:
+    evaluation = scored.evaluation
+    by_size = [(f"all {size}", scores) for size, scores in evaluation.per_size.items()]
+    return [("all", evaluation.overall), *by_size, *evaluation.per_class.items()]
+
+
+def _as_json(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "images": evaluation.images,
+        **asdict(evaluation.overall),
+        "per_class": {name: asdict(scores) for name, scores in evaluation.per_class.items()},
+        "per_size": {name: asdict(scores) for name, scores in evaluation.per_size.items()},
+    }

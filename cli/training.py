@@ -1,130 +1,184 @@
 """The stages of `swath train`, in order: float training, calibration, QAT, scoring."""
 
 import argparse
-import math
+import json
 import sys
-from itertools import count
 from pathlib import Path
 
 import torch
 
 from ..detector.augment import CropRequest, Crops, collate
-from ..detector.devices import best_device
-from ..detector.models import check_side, create_model
-from ..detector.network import Detector
+from ..detector.files import write_atomically
+from ..detector.models import create_model
+from ..detector.plots import draw_losses
 from ..detector.scenes.scaling import Scaling
-from ..detector.train import Recipe, train
-from ..detector.weights import WeightsInfo, save_weights
+from ..detector.training.checkpoint import read_checkpoint
+from ..detector.training.log import read_losses
+from ..detector.training.loop import Trainer
+from ..detector.training.team import Team
+from ..detector.weights import save_weights
 from ..graph.errors import SwathError
 from ..quant.calibrate import calibrate
-from ..quant.stem import load_model, quantize_layers, restore_float_layers
+from ..quant.stem import quantize_layers, restore_float_layers
+from .any_weights import open_weights
 from .design import load_design
 from .imagery import trained_resolution
 from .result import Result
-from .scoring import score_weights
+from .scoring import draw_scores, report_scores, score_weights
 from .training_data import read_training_data
+from .training_folder import RunFolder, RunRecord, claim_numbered_folder
+from .training_settings import Settings, new_settings, resumed_settings
+from .training_stage import follow_stage, lead_stage
+from .training_start import first_model
 
-QAT_SHARE = 0.2  # of the budget, when both stages run
-QAT_RATE_SHARE = 0.1
-CPU_CROP = 224
 CALIBRATION_CROPS = 32
+RESULT_VERSION = 1
 
 
 class TrainingRun:
     """Checks every input when it is made, so that a fault costs no training and leaves no folder."""
 
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.options = options
-        self.device = best_device()
-        self.design = load_design(options.design)
-        if options.crop:
-            check_side(options.crop, "--crop")
-        if options.crop and options.crop < 64:
-            raise SwathError("--crop must be at least 64, for BatchNorm to have something to average")
-        self.out: Path = options.out or next(p for n in count(1) if not (p := Path("runs", str(n))).exists())
-        if self.out.exists() and any(self.out.iterdir()):
-            raise SwathError(f"{self.out} is not empty; choose a new folder with --out")
+    def __init__(self, options: argparse.Namespace, team: Team) -> None:
+        self.team, self.folder = team, _named_folder(options)
+        self.record = self.folder.read_record() if self.folder and options.resume else None
+        if self.record:
+            settings, self.design = resumed_settings(self.record.settings, options), self.record.design
+        else:
+            settings = new_settings(options)
+            self.design = load_design(settings.design)
+            if self.folder and team.leads:
+                self.folder.check_unused()
+        self.settings = settings.for_device(team.device.type == "cuda", max(self.design.tile_size), team.size)
 
-        start = options.weights or (self.design.weights if options.stage == "qat" else None)
-        torch.manual_seed(options.seed)
-        if start:
-            self.model, self.info = load_model(start)
-            if options.model not in (None, self.info.model):
-                raise SwathError(f"{start} holds a {self.info.model}, not a {options.model}")
-        data = read_training_data(options, self.info.classes if start else None)
-        self.data, self.scoring = data.train, data.scoring
-        if not start:
-            self.info = WeightsInfo(model=options.model or self.design.model, classes=self.data.classes)
+        self.resumed = None
+        if self.folder and self.record and self.folder.checkpoint.exists():
+            self.resumed = read_checkpoint(self.folder.checkpoint)
+            self.info = self.resumed.info
+            self._read_data(self.info.classes)
             self.model = create_model(self.info.model, len(self.info.classes))
-        resolution = (
-            options.resolution or data.resolution or trained_resolution(self.design, options.design, start)
-        )
-        self.design = self.design.model_copy(update={"metres_per_pixel": resolution})
+            quantize_layers(self.model.layers, self.info.quantized)
+        else:
+            self._begin(self.settings)
 
     def run(self) -> Result:
-        self.out.mkdir(parents=True, exist_ok=True)
-        stage = self.options.stage
-        if stage != "qat":
-            weights = self._train_float(1 - QAT_SHARE if stage == "both" else 1)
+        if not self.team.leads:
+            self._train(None)
+            raise SystemExit(0)  # standard output holds one result, the leader's
+        folder = self.folder or claim_numbered_folder()
+        with folder.held():
+            if self.record:
+                folder.read_record()  # another process may have finished it meanwhile
+            else:
+                folder.check_unused()
+            folder.write_record(
+                RunRecord(settings=self.settings, design=self.design, data_digest=self.data.digest)
+            )
+            self._train(folder)
+            result = self._report(folder)
+            write_atomically(folder.result, json.dumps({"version": RESULT_VERSION} | result.data).encode())
+            folder.checkpoint.unlink(missing_ok=True)
+        return result
+
+    def _begin(self, settings: Settings) -> None:
+        path = settings.weights or (self.design.weights if settings.stage in ("calibrate", "qat") else None)
+        if not path and (settings.new_head or settings.classes):
+            raise SwathError(
+                "--new-head and --classes speak of weights to start from; name them with --weights"
+            )
+        torch.manual_seed(settings.seed)
+        start = open_weights(path, settings.classes) if path else None
+        name = settings.model or (start.info.model if start else self.design.model)
+        self.design = self.design.with_network(name, settings.bits or self.design.layers)
+        self._read_data(start.info.classes if start and not settings.new_head else None)
+        self.model, info, _ = first_model(settings, name, self.data.train.classes, start, self.crops)
+        self.info = info.model_copy(update={"image_size": settings.image_size})
+        if not self.record:
+            known = self.data.resolution or trained_resolution(self.design, settings.design, path)
+            # Images resized to one size share no resolution.
+            resolution = settings.resolution or (None if settings.image_size else known)
+            self.design = self.design.model_copy(update={"metres_per_pixel": resolution})
+
+    def _read_data(self, classes: tuple[str, ...] | None) -> None:
+        self.data = read_training_data(self.settings, classes)
+        if self.record and self.record.data_digest != self.data.digest:
+            raise SwathError(
+                f"the images or labels in {self.settings.data} have changed since the run began; "
+                "start a new one from its weights with --weights"
+            )
+        self.crops = Crops(self.data.train.samples, self.settings.image_size)
+
+    def _train(self, folder: RunFolder | None) -> None:
+        """Only the leader has a folder."""
+        stage = self.settings.stage
+        if stage != "calibrate":
+            self.crops.hold_images()
+        if stage in ("both", "float") and not (self.resumed and self.info.quantized):
+            restore_float_layers(self.model.layers)
+            self.info = self.info.model_copy(update={"quantized": ()})
+            self._run_stage(folder)
+        if stage == "float":
+            return
+        if stage == "calibrate" or self.info.quantized != tuple(self.design.layers):
+            self._calibrate()
+        if stage != "calibrate":
+            self._run_stage(folder)
+        elif folder:
+            line = (
+                f"calibrated: {CALIBRATION_CROPS} crops of {self.settings.crop} px, seed {self.settings.seed}"
+            )
+            info = self.info.model_copy(update={"history": (*self.info.history, line)})
+            save_weights(folder.weights("quantized"), self.model, info)
+
+    def _calibrate(self) -> None:
+        bits, device = tuple(self.design.layers), self.team.device
+        print(f"Calibrating for {' '.join(map(str, bits))}", file=sys.stderr)
+        recipe = self.settings.recipe(len(self.crops.samples), quantized=True)
+        restore_float_layers(self.model.layers)
+        quantize_layers(self.model.layers, bits)
+        requests = (CropRequest((recipe.seed, n), recipe.crop, False) for n in range(CALIBRATION_CROPS))
+        pixels, _ = collate([self.crops[request] for request in requests])
+        calibrate(self.model.to(device).layers, pixels.to(device))
+        self.info = self.info.model_copy(update={"quantized": bits})
+
+    def _run_stage(self, folder: RunFolder | None) -> None:
+        recipe = self.settings.recipe(len(self.crops.samples), quantized=bool(self.info.quantized))
+        trainer = Trainer(self.model, self.crops, recipe, self.team)
+        resumed, self.resumed = self.resumed, None
+        if resumed:
+            trainer.restore(resumed.progress, resumed.tensors)
+        if not self.team.agree(trainer.progress.steps):
+            raise SwathError(
+                "the processes found different checkpoints; every machine needs the run's folder"
+            )
+        if folder:
+            self.info = lead_stage(trainer, self.info, folder)
+        else:
+            follow_stage(trainer)
+
+    def _report(self, folder: RunFolder) -> Result:
+        stage = self.settings.stage
+        weights = folder.weights("float" if stage == "float" else "quantized")
         if stage != "float":
-            weights = self._train_quantized(QAT_SHARE if stage == "both" else 1)
-        if self.scoring is None:
+            trained = {"classes": list(self.info.classes), "weights": Path(weights.name)}
+            self.design.model_copy(update=trained).save(folder.design)
+        if folder.log.exists() and (losses := read_losses(folder.log)):
+            draw_losses(folder.path / "loss.png", losses)
+        if self.data.scoring is None:
             return Result({"weights": str(weights)}, f"Wrote {weights}. There is no valid split to score.")
-        scores = score_weights(weights, self.scoring, self.design.tile_size, Scaling(scale=1))
+        scored, *parent = (
+            score_weights(open_weights(path), self.data.scoring, self.design.tile_size, Scaling(scale=1))
+            for path in [weights, *([folder.weights("float")] if stage == "both" else [])]
+        )
+        draw_scores(folder.path, scored, *parent)
+        scores = report_scores(scored, *parent)
         return Result(scores.data | {"weights": str(weights)}, f"{scores.text}\nWrote {weights}")
 
-    def _train_float(self, share: float) -> Path:
-        restore_float_layers(self.model.layers)
-        self.info = self.info.model_copy(update={"quantized": ()})
-        return self._train("float", self._recipe(share, quantized=False))
 
-    def _train_quantized(self, share: float) -> Path:
-        recipe, bits = self._recipe(share, quantized=True), tuple(self.design.layers)
-        if self.info.quantized != bits:
-            restore_float_layers(self.model.layers)
-            quantize_layers(self.model.layers, bits)
-            crops = Crops(self.data.samples)
-            requests = (CropRequest((recipe.seed, n), recipe.crop, False) for n in range(CALIBRATION_CROPS))
-            pixels, _ = collate([crops[request] for request in requests])
-            calibrate(self.model.to(self.device).layers, pixels.to(self.device))
-            self.info = self.info.model_copy(update={"quantized": bits})
-        weights = self._train("quantized", recipe)
-        trained = {
-            "model": self.info.model,
-            "classes": list(self.info.classes),
-            "weights": Path(weights.name),
-        }
-        self.design.model_copy(update=trained).save(self.out / "design.toml")
-        return weights
-
-    def _train(self, name: str, recipe: Recipe) -> Path:
-        path, earlier = self.out / f"{name}.safetensors", self.info.history
-        where = torch.cuda.get_device_name() if self.device.type == "cuda" else "the CPU"
-        settings = (
-            f"{recipe.batch} crops of {recipe.crop} px from {len(self.data.samples)} images, "
-            f"learning rate {recipe.learning_rate:g}, seed {recipe.seed}, on {where}"
-        )
-        print(f"Training the {name} {self.info.model}: {settings}", file=sys.stderr)
-
-        def checkpoint(model: Detector, steps: int) -> None:
-            self.info = self.info.model_copy(
-                update={"history": (*earlier, f"{name}: {steps} steps of {settings}")}
-            )
-            save_weights(path, model, self.info)
-
-        train(self.model, self.data, recipe, self.device, checkpoint)
-        return path
-
-    def _recipe(self, share: float, *, quantized: bool) -> Recipe:
-        options, on_gpu, tile = self.options, self.device.type == "cuda", max(self.design.tile_size)
-        crop = options.crop or max(64, tile if on_gpu else min(tile, CPU_CROP))
-        return Recipe(
-            steps=max(1, round(options.steps * share)) if options.steps else math.inf,
-            seconds=math.inf if options.steps else options.minutes * 60 * share,
-            learning_rate=options.learning_rate * (QAT_RATE_SHARE if quantized else 1),
-            batch=options.batch or (32 if on_gpu else 16),
-            crop=crop,
-            # An average of latent weights rounds to other integers than BatchNorm has seen.
-            average_weights=not quantized,
-            seed=options.seed + quantized,
-        )
+def _named_folder(options: argparse.Namespace) -> RunFolder | None:
+    """A bare --resume goes on in --out."""
+    named = {path.resolve(): path for path in (options.out, options.resume) if isinstance(path, Path)}
+    if len(named) > 1:
+        raise SwathError("a run goes on in its own folder; leave out --out")
+    if options.resume and not named:
+        raise SwathError("--resume needs the run's folder, as in --resume runs/1")
+    return next(map(RunFolder, named.values()), None)

@@ -1,6 +1,6 @@
 """The images that `swath train` learns from and is scored on."""
 
-import argparse
+import hashlib
 import statistics
 import sys
 from collections import Counter
@@ -12,11 +12,11 @@ from ..detector.dataset import Split, hold_out
 from ..detector.labels.contents import read_usable, split_names
 from ..detector.labels.layout import Layout
 from ..detector.labels.leaks import find_leaks
-from ..detector.labels.splits import ALL
+from ..detector.labels.splits import ALL, split_name
 from ..detector.scenes.georeference import read_georeference
 from ..graph.errors import SwathError
 from .imagery import prepare_for_training
-from .input_options import reading_from
+from .training_settings import Settings
 
 RESOLUTION_SAMPLES = 100
 
@@ -26,30 +26,56 @@ class TrainingData(NamedTuple):
     scoring: Split | None
     resolution: float | None  # metres a pixel, where the images are georeferenced
 
+    @property
+    def digest(self) -> str:
+        """Of the images' names and labels, so that a data set may move but not change."""
+        digest = hashlib.sha256(repr(self.train.classes).encode())
+        for sample in self.train.samples:
+            digest.update(
+                repr(sample.image.name).encode() + sample.boxes.tobytes() + sample.classes.tobytes()
+            )
+        return digest.hexdigest()
 
-def read_training_data(options: argparse.Namespace, classes: Sequence[str] | None) -> TrainingData:
+
+def read_training_data(settings: Settings, classes: Sequence[str] | None) -> TrainingData:
     """`classes` are those of the weights to go on from, if any."""
-    layout = Layout(options.data, options.labels)
-    present = split_names(layout)
-    names = ["train" if present else ALL, *(["valid"] if "valid" in present and not options.holdout else [])]
-    contents = read_usable(layout, names, dict(options.rename))
+    layout = Layout(settings.data, settings.labels)
+    learning, scoring = _choose_splits(settings, split_names(layout))
+    contents = read_usable(layout, [*learning, *scoring], dict(settings.rename))
     if classes and (unknown := contents.unknown_to(classes)):
         place = next(label.place for i in contents.images for label in i.labels if label.name == unknown[0])
         raise SwathError(
-            f"{place}: class {unknown[0]!r} is not one of the weights' {', '.join(classes)}; see --rename"
+            f"{place}: class {unknown[0]!r} is not one of the weights' {', '.join(classes[:20])}; "
+            "see --rename and --new-head"
         )
     kinds = Counter(problem.kind for problem in [*contents.problems, *find_leaks(contents.images)])
     counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
     for note in [*layout.notes, *([f"Problems, which `swath data` lists: {counts}"] if kinds else [])]:
         print(note, file=sys.stderr)
 
-    train, *others = (
-        replace(split, samples=prepare_for_training(split.samples, reading_from(options)))
-        for split in (contents.numbered(classes or contents.classes, name) for name in names)
-    )
-    if options.holdout:
-        train, *others = hold_out(train, options.holdout, seed=0)
-    return TrainingData(train, next(iter(others), None), _resolution(train))
+    def prepared(splits: Sequence[str]) -> Split:
+        chosen = [image for image in contents.images if ALL in splits or image.splits & set(splits)]
+        split = replace(contents, images=chosen).numbered(classes or contents.classes)
+        return replace(split, samples=prepare_for_training(split.samples, settings.reading))
+
+    train, scored = prepared(learning), prepared(scoring) if scoring else None
+    if settings.holdout:
+        train, scored = hold_out(train, settings.holdout, seed=0)
+    return TrainingData(train, scored, _resolution(train))
+
+
+def _choose_splits(settings: Settings, present: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The splits to learn from, and the one to score on, if any."""
+    learning = list(map(split_name, settings.train_on or ["train" if present else ALL]))
+    if settings.score_on:
+        scoring = split_name(settings.score_on)
+        if scoring in learning or ALL in (scoring, *learning):
+            raise SwathError(
+                f"a run can't score on {scoring} and train on {', '.join(learning)}: they overlap"
+            )
+        return learning, [scoring]
+    unseen = "valid" in present and not {"valid", ALL} & set(learning)
+    return learning, ["valid"] if unseen and not settings.holdout else []
 
 
 def _resolution(split: Split) -> float | None:

@@ -33,6 +33,7 @@ class CropRequest(NamedTuple):
     seed: tuple[int, ...]
     side: int
     mosaic: bool
+    lead: int | None = None  # the first patch's image; the others' are then drawn evenly
 
 
 class Crop(NamedTuple):
@@ -41,9 +42,16 @@ class Crop(NamedTuple):
     classes: NDArray[np.int64]
 
 
+class _Source(NamedTuple):
+    sample: Sample
+    held: Pixels | None
+    scale: float
+
+
 class Crops(Dataset[Crop]):
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self.samples = samples
+    def __init__(self, samples: Sequence[Sample], image_size: int | None = None) -> None:
+        """With `image_size`, each image is first resized so that its longer side has that many pixels."""
+        self.samples, self.image_size = samples, image_size
         # A patch shows few of a crowded image's objects, so crowded images are drawn more often.
         weights = np.cumsum([(len(sample.boxes) + 1) ** CROWD_POWER for sample in samples])
         self._shares = weights / weights[-1]
@@ -57,19 +65,35 @@ class Crops(Dataset[Crop]):
                 self._held[sample.image] = np.ascontiguousarray(sample.pixels(Area(0, 0, *sample.size)))
                 room -= pixels
 
+    def box_sizes(self, count: int) -> NDArray[np.float64]:
+        """The widths and heights of `count` objects, zoomed and turned as crops show them."""
+        rng = np.random.default_rng(0)
+        sizes = np.concatenate([(s.boxes[:, 2:] - s.boxes[:, :2]) * self._scale(s) for s in self.samples])
+        drawn = rng.permuted(rng.choice(sizes, count), axis=1)
+        zoomed: NDArray[np.float64] = drawn * MAX_ZOOM ** rng.uniform(-1, 1, (count, 1))
+        return zoomed
+
     def __getitem__(self, request: CropRequest) -> Crop:
         rng, side = np.random.default_rng(request.seed), request.side
         x, y = rng.integers(side // 4, side * 3 // 4, 2).tolist() if request.mosaic else (side, side)
         pixels = np.empty((side, side, 3), dtype=np.uint8)
-        boxes, classes = [], []
+        boxes: list[Boxes] = []
+        classes = []
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
             if right > left and bottom > top:
-                sample = self.samples[int(np.searchsorted(self._shares, rng.random()))]
-                patch = _turned_patch(self._held.get(sample.image), sample, right - left, bottom - top, rng)
+                if request.lead is None:
+                    sample = self.samples[int(np.searchsorted(self._shares, rng.random()))]
+                else:
+                    sample = self.samples[int(rng.integers(len(self.samples))) if boxes else request.lead]
+                source = _Source(sample, self._held.get(sample.image), self._scale(sample))
+                patch = _turned_patch(source, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
                 classes.append(patch.classes)
         return Crop(pixels, np.concatenate(boxes), np.concatenate(classes))
+
+    def _scale(self, sample: Sample) -> float:
+        return self.image_size / max(sample.size) if self.image_size else 1.0
 
 
 def collate(crops: list[Crop]) -> tuple[Tensor, Targets]:
@@ -92,12 +116,10 @@ def vary_colour(pixels: Tensor) -> Tensor:
     return (x * (factor(0.35) * factor(0.06, 3))).round_().clamp_(0, 255).to(torch.uint8)
 
 
-def _turned_patch(
-    held: Pixels | None, sample: Sample, width: int, height: int, rng: np.random.Generator
-) -> Crop:
+def _turned_patch(source: _Source, width: int, height: int, rng: np.random.Generator) -> Crop:
     """A patch in one of the square's eight orientations: seen from above, the ground has no upright."""
     transpose, mirror, flip = rng.random(3) < 0.5
-    pixels, boxes, classes = _patch(held, sample, *((height, width) if transpose else (width, height)), rng)
+    pixels, boxes, classes = _patch(source, *((height, width) if transpose else (width, height)), rng)
     image = Image.fromarray(pixels)
     if transpose:
         image, boxes = image.transpose(Image.Transpose.TRANSPOSE), boxes[:, [1, 0, 3, 2]]
@@ -110,10 +132,11 @@ def _turned_patch(
     return Crop(np.asarray(image), boxes, classes)
 
 
-def _patch(held: Pixels | None, sample: Sample, width: int, height: int, rng: np.random.Generator) -> Crop:
+def _patch(source: _Source, width: int, height: int, rng: np.random.Generator) -> Crop:
+    sample, held, scale = source
     extent = np.array(sample.size)
     boxes, classes = sample.boxes[~sample.crowd].astype(np.float64), sample.classes[~sample.crowd]
-    zoom = MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
+    zoom = scale * MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
     filled = np.minimum([width, height], np.maximum(extent * zoom, 1)).astype(int)
     window = np.minimum(filled / zoom, extent)
 

@@ -16,12 +16,17 @@ class CBS(nn.Module):
         return nn.functional.silu(self.bn(self.conv(x)))
 
 
+def squeezed_width(channels: int) -> int:
+    """The hidden units of SE and of CBAM."""
+    return max(channels // 16, 4)
+
+
 class SqueezeExcite(nn.Module):
     """Scales each channel by a gate computed from the whole frame's channel means."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        hidden = max(channels // 16, 4)
+        hidden = squeezed_width(channels)
         self.reduce = nn.Linear(channels, hidden)
         self.expand = nn.Linear(hidden, channels)
 

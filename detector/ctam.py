@@ -25,14 +25,19 @@ class SimplifiedTransformer(nn.Module):
         return mixed
 
 
+def local_branch(channels: int, depth: int = 2) -> nn.Sequential:
+    """The convolutional bottleneck. `depth` is the paper's n."""
+    half = channels // 2
+    middle = [CBS(half, half, 3) for _ in range(depth)]
+    return nn.Sequential(CBS(channels, half, 3), *middle, CBS(half, channels, 3))
+
+
 class CTAM(nn.Module):
     """Local features gated by global context: conv(x) * transformer(x)."""
 
     def __init__(self, channels: int, depth: int = 2) -> None:
         super().__init__()
-        half = channels // 2
-        middle = [CBS(half, half, 3) for _ in range(depth)]
-        self.local = nn.Sequential(CBS(channels, half, 3), *middle, CBS(half, channels, 3))
+        self.local = local_branch(channels, depth)
         self.context = SimplifiedTransformer(channels)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
-"""Finding users' files."""
+"""Finding users' files, and replacing one safely."""
 
+import contextlib
 import glob
 import os
 from collections.abc import Iterable
@@ -56,3 +57,19 @@ def expand_images(names: Iterable[str]) -> tuple[list[Path], dict[str, str]]:
         for image in found:
             images.setdefault(os.path.abspath(image), image)  # noqa: PTH100 (two links are two images)
     return list(images.values()), empty
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Whatever stops the process or the machine, `path` holds either the old content or the new."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

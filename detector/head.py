@@ -42,9 +42,13 @@ class Head(nn.Module):
     def output_weights(self) -> set[nn.Parameter]:
         return {branch.get_parameter("2.weight") for branch in (*self.box, *self.classify)}
 
+    def class_layers(self) -> list[nn.Module]:
+        """The layers whose outputs belong to particular classes."""
+        return [branch.get_submodule("2") for branch in self.classify]
+
     def forward(self, maps: Sequence[Tensor]) -> Prediction:
         distance_logits = _run_branches(self.box, maps).unflatten(-1, (4, DISTANCE_BINS))
-        centres, strides = _cells(maps)
+        centres, strides = grid_cells(maps)
         distances = (distance_logits.softmax(-1) * self.bin_distances).sum(-1) * strides
         boxes = torch.cat([centres - distances[..., :2], centres + distances[..., 2:]], dim=-1)
         return Prediction(boxes, _run_branches(self.classify, maps), distance_logits, centres, strides)
@@ -61,7 +65,8 @@ def _run_branches(branches: nn.ModuleList, maps: Sequence[Tensor]) -> Tensor:
     return torch.cat(outputs, dim=1).float()
 
 
-def _cells(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+def grid_cells(maps: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """Every cell's centre and stride."""
     centres, strides = [], []
     for x, stride in zip(maps, STRIDES, strict=True):
         rows, columns = (torch.arange(size, device=x.device) + 0.5 for size in x.shape[2:])

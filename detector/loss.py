@@ -1,5 +1,7 @@
 """The detection loss: CIoU, classification and distribution focal loss over task-aligned cells."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
@@ -12,7 +14,12 @@ CLASS_GAIN = 0.5
 DISTRIBUTION_GAIN = 1.5
 
 
-def detection_loss(prediction: Prediction, targets: Targets) -> Tensor:
+class Loss(NamedTuple):
+    total: Tensor
+    terms: dict[str, Tensor]  # they add up to the total
+
+
+def detection_loss(prediction: Prediction, targets: Targets) -> Loss:
     objects, cells, quality = assign(prediction, targets)
     images, boxes = targets.images[objects], targets.boxes[objects]
 
@@ -26,7 +33,13 @@ def detection_loss(prediction: Prediction, targets: Targets) -> Tensor:
     spread = distribution_focal_loss(prediction.distance_logits[images, cells], distances).mean(-1)
 
     location = (quality * (BOX_GAIN * misfit + DISTRIBUTION_GAIN * spread)).sum()
-    return (CLASS_GAIN * classes + location) / quality.sum().clamp(min=1)
+    positives = quality.sum().clamp(min=1)
+    terms = {
+        "box": BOX_GAIN * (quality * misfit).sum() / positives,
+        "class": CLASS_GAIN * classes / positives,
+        "distribution": DISTRIBUTION_GAIN * (quality * spread).sum() / positives,
+    }
+    return Loss((CLASS_GAIN * classes + location) / positives, terms)
 
 
 def distribution_focal_loss(logits: Tensor, distances: Tensor) -> Tensor:

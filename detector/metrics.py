@@ -2,7 +2,7 @@
 
 import contextlib
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ from .dataset import Sample, Split
 from .errors import DetectorError
 
 SCORING_CONFIDENCE = 0.001
+RECALLS = np.linspace(0, 1, 101)
+SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}  # COCO's, as areas
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Evaluation:
     images: int
     overall: Scores  # the mean over the classes that have objects
     per_class: dict[str, Scores]
+    per_size: dict[str, Scores]  # likewise, for the sizes that have objects
+    curves: dict[str, NDArray[np.float64]]  # each class's precision at RECALLS, at IoU 0.5
 
 
 def score(data: Split, found: Sequence[Detections]) -> Evaluation:
@@ -45,31 +49,46 @@ def score(data: Split, found: Sequence[Detections]) -> Evaluation:
         for image, some in enumerate(found)
         for box, label, confidence in zip(some.boxes, some.classes, some.scores, strict=True)
     ]
+    areas = [truth["area"] for truth in truths]
+    ranges = {"all": (0, np.inf)} | {
+        name: (low, high) for name, (low, high) in SIZES.items() if any(low <= a <= high for a in areas)
+    }
     with contextlib.redirect_stdout(io.StringIO()):
         judge = COCOeval(_index(data, truths), _index(data, results), "bbox")
-        judge.params.areaRng, judge.params.areaRngLbl = [[0, np.inf]], ["all"]
+        judge.params.areaRng, judge.params.areaRngLbl = list(ranges.values()), list(ranges)
         # COCO's usual 100 boxes an image would cut a busy airport short.
         judge.params.maxDets = [max(1, *map(len, found))]
         judge.evaluate()
         judge.accumulate()
 
-    curves = judge.eval["precision"][..., 0, 0]  # (IoU threshold, recall, class); -1 for an absent class
-    table = {
-        name: _class_scores(curves[..., number], judge.params.recThrs)
-        for number, name in enumerate(data.classes)
-        if curves[0, 0, number] >= 0
+    precision = judge.eval["precision"][..., 0]  # (IoU threshold, recall, class, size); -1 without objects
+    curves = {
+        size: {
+            name: precision[..., c, s] for c, name in enumerate(data.classes) if precision[0, 0, c, s] >= 0
+        }
+        for s, size in enumerate(ranges)
     }
-    if not table:
+    by_class = curves.pop("all")
+    if not by_class:
         raise DetectorError("the split has no objects to score: all are marked difficult")
-    overall = Scores(*np.mean(list(table.values()), axis=0).tolist())
-    return Evaluation(len(data.samples), overall, {name: Scores(*row) for name, row in table.items()})
+    return Evaluation(
+        images=len(data.samples),
+        overall=_mean_scores(by_class.values()),
+        per_class={name: _mean_scores([curve]) for name, curve in by_class.items()},
+        per_size={size: _mean_scores(some.values()) for size, some in curves.items() if some},
+        curves={name: curve[0] for name, curve in by_class.items()},
+    )
 
 
-def _class_scores(precision: NDArray[np.float64], recall: NDArray[np.float64]) -> list[float]:
-    f1 = 2 * precision[0] * recall / np.maximum(precision[0] + recall, 1e-12)
+def _mean_scores(curves: Iterable[NDArray[np.float64]]) -> Scores:
+    return Scores(*np.mean([_class_scores(curve) for curve in curves], axis=0).tolist())
+
+
+def _class_scores(precision: NDArray[np.float64]) -> list[float]:
+    f1 = 2 * precision[0] * RECALLS / np.maximum(precision[0] + RECALLS, 1e-12)
     best = f1.argmax()
     average = precision.mean(axis=1)  # at IoU 0.50, 0.55 ... 0.95
-    values = precision[0, best], recall[best], f1[best], average[0], average[4], average[8], average.mean()
+    values = precision[0, best], RECALLS[best], f1[best], average[0], average[4], average[8], average.mean()
     return [float(value) for value in values]
 
 

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from .blocks import Concat
 from .head import Head, Prediction
+from .yolov7.head import AnchorPrediction, IDetect
 
 # A power of two, so that the fabric's first layer takes the 8-bit pixels as they are.
 PIXEL_EXPONENT = -8
@@ -21,7 +22,11 @@ class Detector(nn.Module):
     `attention`."""
 
     def __init__(
-        self, layers: Iterable[nn.Module], pyramid: Iterable[int], attention: Iterable[nn.Module], head: Head
+        self,
+        layers: Iterable[nn.Module],
+        pyramid: Iterable[int],
+        attention: Iterable[nn.Module],
+        head: Head | IDetect,
     ) -> None:
         super().__init__()
         self.layers, self.pyramid = nn.ModuleList(layers), tuple(pyramid)
@@ -35,9 +40,9 @@ class Detector(nn.Module):
             x = outputs[index] = layer(x, outputs[layer.source]) if isinstance(layer, Concat) else layer(x)
         return [outputs[index] for index in self.pyramid]
 
-    def forward(self, x: Tensor, first_layer: int = 0) -> Prediction:
+    def forward(self, x: Tensor, first_layer: int = 0) -> Prediction | AnchorPrediction:
         maps = self.feature_maps(x, first_layer)
-        prediction: Prediction = self.head(
+        prediction: Prediction | AnchorPrediction = self.head(
             [attend(m) for attend, m in zip(self.attention, maps, strict=True)]
         )
         return prediction

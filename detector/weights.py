@@ -11,6 +11,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from .errors import DetectorError
+from .files import write_atomically
 
 FORMAT_VERSION = 1
 
@@ -35,6 +36,7 @@ class WeightsInfo(BaseModel):
     model: str
     classes: tuple[str, ...]
     quantized: tuple[LayerBits, ...] = ()  # from layer 0 on; empty for a float model
+    image_size: int | None = None  # the longer side that each image was resized to, if any
     history: tuple[str, ...] = ()  # a line for each stage of training
 
 
@@ -46,12 +48,7 @@ def save_weights(path: Path, model: nn.Module, info: WeightsInfo) -> None:
         for name, tensor in model.state_dict().items()
     }
     metadata = {"swath_weights_version": str(FORMAT_VERSION), "info": info.model_dump_json()}
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_bytes(save(state, metadata))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_atomically(path, save(state, metadata))
 
 
 def read_weights(path: Path) -> tuple[WeightsInfo, dict[str, Tensor]]:
@@ -67,9 +64,13 @@ def read_weights(path: Path) -> tuple[WeightsInfo, dict[str, Tensor]]:
             state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
     except (SafetensorError, KeyError, ValidationError):
         raise DetectorError(f"{path} is damaged, or is not a weights file from `swath train`") from None
+    check_finite(state, path)
+    return info, state
+
+
+def check_finite(state: Mapping[str, Tensor], path: Path) -> None:
     if broken := [name for name, tensor in state.items() if not tensor.isfinite().all()]:
         raise DetectorError(f"{path} holds values that are not finite, in {broken[0]}")
-    return info, state
 
 
 def load_state(model: nn.Module, state: Mapping[str, Tensor], path: Path) -> None:

@@ -1,9 +1,10 @@
-"""YOLOv8n, with optional CTAM before the head and SEConv as layer 1."""
+"""YOLOv8n, with attention of any kind before the head, and optional SEConv as layer 1."""
+
+from collections.abc import Callable
 
 from torch import nn
 
 from .blocks import CBS, SPPF, C2f, Concat, SEConv
-from .ctam import CTAM
 from .head import Head
 from .network import Detector
 
@@ -13,7 +14,7 @@ _PYRAMID = {15: 64, 18: 128, 21: 256}  # layer: channels, for P3, P4 and P5
 class YOLOv8n(Detector):
     """`layers` holds the backbone (0 to 9) and the neck (10 to 21)."""
 
-    def __init__(self, classes: int, *, ctam: bool, seconv: bool) -> None:
+    def __init__(self, classes: int, *, attention: Callable[[int], nn.Module], seconv: bool = False) -> None:
         backbone = [
             CBS(3, 16, 3, 2),
             SEConv(16, 32, 3, 2) if seconv else CBS(16, 32, 3, 2),
@@ -40,5 +41,5 @@ class YOLOv8n(Detector):
             Concat(9),
             C2f(384, 256, 1, shortcut=False),
         ]
-        attention = [CTAM(width) if ctam else nn.Identity() for width in _PYRAMID.values()]
-        super().__init__(backbone + neck, _PYRAMID, attention, Head(list(_PYRAMID.values()), classes))
+        modules = [attention(width) for width in _PYRAMID.values()]
+        super().__init__(backbone + neck, _PYRAMID, modules, Head(list(_PYRAMID.values()), classes))

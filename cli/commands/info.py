@@ -9,7 +9,9 @@ from ..result import Result
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "info", run, design=False)
-    parser.add_argument("model", metavar="MODEL", help="such as yolov8n-ctam")
+    parser.add_argument(
+        "model", metavar="MODEL", help="such as yolov8n-ctam or se-cbam-yolov7; a wrong name lists them all"
+    )
     parser.add_argument("--classes", type=count, default=20, help="default: %(default)s, as in DIOR")
     parser.add_argument("--size", type=count, default=640, help="the input's side (default: %(default)s)")
 
@@ -22,7 +24,8 @@ def run(options: argparse.Namespace) -> Result:
     return Result(
         asdict(size),
         f"{options.model}, {options.classes} classes, {options.size}×{options.size}, counted:\n"
-        f"  {size.parameters:,} parameters\n"
+        f"  {size.trained_parameters:,} parameters in training\n"
+        f"  {size.fused_parameters:,} parameters once fused for inference\n"
         f"  {size.gflops:.2f} GFLOPs in convolutions and linear layers\n"
         f"  {size.attention_gflops:.2f} GFLOPs in attention's two products",
     )

@@ -57,7 +57,7 @@ def test_an_object_between_cell_centres_still_gets_one(head, maps):
 
 
 def test_a_batch_with_no_objects_only_lowers_scores(head, maps):
-    detection_loss(head(maps), targets()).backward()
+    detection_loss(head(maps), targets()).total.backward()
     assert head.classify[0][-1].bias.grad.item() > 0
     assert not head.box[0][-1].weight.grad.any()
 
@@ -67,7 +67,7 @@ def test_the_loss_leads_the_head_to_the_boxes(head, maps):
     optimizer = torch.optim.Adam(head.parameters(), 3e-3)
     for _ in range(80):
         optimizer.zero_grad()
-        detection_loss(prediction := head(maps), wanted).backward()
+        detection_loss(prediction := head(maps), wanted).total.backward()
         optimizer.step()
     best = prediction.class_logits[..., 0].argmax(dim=1)
     assert (iou(prediction.boxes[[0, 1], best], wanted.boxes) > 0.85).all()

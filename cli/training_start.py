@@ -1,0 +1,41 @@
+"""The model that a run starts from: new, or from weights, perhaps with other attention or classes."""
+
+import sys
+
+from ..detector.augment import Crops
+from ..detector.models import create_model
+from ..detector.transfer import transfer
+from ..detector.weights import WeightsInfo
+from ..detector.yolov7.anchors import fit_anchors
+from ..detector.yolov7.head import IDetect
+from ..graph.errors import SwathError
+from ..quant.stem import restore_float_layers
+from .any_weights import Weights
+from .training_settings import Settings
+
+ANCHOR_BOXES = 5000
+
+
+def first_model(
+    settings: Settings, name: str, classes: tuple[str, ...], start: Weights | None, crops: Crops
+) -> Weights:
+    start = start and start.named_for(classes)
+    history = start.info.history if start else ()
+    same_classes = start is not None and start.info.classes == classes and not settings.new_head
+    if start and same_classes and start.info.model == name:
+        return start
+    if settings.stage == "calibrate" and not same_classes:
+        raise SwathError("--stage calibrate trains no new head; name the weights' classes with --classes")
+
+    model = create_model(name, len(classes))
+    if start:
+        restore_float_layers(start.model.layers)
+        share = transfer(start.model, model, same_classes=same_classes)
+        note = f"{share:.1%} of the {name} taken from a {start.info.model}"
+        history += (note + ("" if same_classes else ", with new class outputs"),)
+        print(history[-1], file=sys.stderr)
+    if isinstance(model.head, IDetect) and not same_classes:
+        model.head.anchors.copy_(fit_anchors(crops.box_sizes(ANCHOR_BOXES)))
+        sizes = " ".join(f"{w:.0f}×{h:.0f}" for w, h in model.head.anchors.flatten(0, 1).tolist())
+        print(f"Anchors fitted to the data: {sizes}", file=sys.stderr)
+    return Weights(model, WeightsInfo(model=name, classes=classes, history=history))

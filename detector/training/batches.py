@@ -1,0 +1,64 @@
+"""Which crops each step learns from, and loading them."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from ..assign import Targets
+from ..augment import CropRequest, Crops, collate
+from .recipe import Recipe
+from .team import Team
+
+MAX_LOADERS = 16
+LOADER_DEADLINE_SECONDS = 300
+
+
+def crop_requests(recipe: Recipe, images: int, step: int, seconds: float) -> list[CropRequest]:
+    """The whole batch that follows `step` steps."""
+    mosaic = not recipe.plain_share or recipe.progress(step, seconds) < 1 - recipe.plain_share
+
+    def lead(item: int) -> int | None:
+        epoch, place = divmod(step * recipe.batch + item, images)
+        return int(_order(recipe.seed, epoch, images)[place]) if recipe.by_epoch else None
+
+    return [
+        CropRequest((recipe.seed, step, item), recipe.crop, mosaic, lead(item))
+        for item in range(recipe.batch)
+    ]
+
+
+def load_batches(
+    crops: Crops, recipe: Recipe, team: Team, first_step: int, seconds: Callable[[], float]
+) -> Iterator[tuple[Tensor, Targets]]:
+    """This process's part of each batch, without end."""
+    on_gpu = team.device.type == "cuda"
+    # On a CPU the model needs every core more than the loader does.
+    cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    workers = max(0, min(MAX_LOADERS, cores - 1)) if on_gpu else 0
+    loader = DataLoader(
+        crops,
+        batch_sampler=(
+            crop_requests(recipe, len(crops.samples), step, seconds())[team.rank :: team.size]
+            for step in count(first_step)
+        ),
+        collate_fn=collate,
+        num_workers=workers,
+        pin_memory=on_gpu,
+        timeout=LOADER_DEADLINE_SECONDS if workers else 0,
+    )
+
+    def moved(tensor: Tensor) -> Tensor:
+        return tensor.to(team.device, non_blocking=True)
+
+    return ((moved(pixels), Targets(*map(moved, targets))) for pixels, targets in loader)
+
+
+@lru_cache(maxsize=2)
+def _order(seed: int, epoch: int, images: int) -> NDArray[np.int64]:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(epoch,))).permutation(images)
