@@ -6,22 +6,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 
 from ..detector.airfield import render_airfield
 from ..detector.images import Pixels
-from ..detector.predict import Network
+from ..detector.predict import Network, Search
 from ..graph.bundle import output_features
 from ..graph.graph import Graph
 from ..graph.preprocess import Preprocessing, Samples
 from ..graph.registers import MAP_VERSION
 from ..graph.settings import Sensor
 from ..graph.storage import design_id
-from ..graph.stream import Codes
+from ..graph.stream import Codes, pack
 from ..host.scc.bundle import SccBundle, SccInfo
+from ..host.scc.engine import Engine
 from ..hw.board import PART
 from ..hw.folding import Folding, fold
 from ..hw.top import Fabric, write_top
-from ..quant.golden import GoldenModel, after_fabric
+from ..quant.golden import GoldenModel
 from ..quant.lower import lower
 from ..sim.verilated import VerilatedFabric
 from .design import load_design
@@ -92,6 +95,15 @@ class CompiledDesign:
         )
         return SccBundle(info, self.model)
 
+    @cached_property
+    def engine(self) -> Engine:
+        """On the CPU in float32, where the SCC's boxes are the same to the last bit."""
+        return Engine(self.scc, torch.device("cpu"))
+
+    def packed(self, at_cut: Codes) -> NDArray[np.uint8]:
+        """One tile's features as they cross the link."""
+        return pack(at_cut.reshape(-1), self.scc.info.features.stream.bits)
+
     def rendered_tile(self, seed: int = 0) -> Pixels:
         return np.array(render_airfield(*self.design.tile_size, seed).image)
 
@@ -131,5 +143,8 @@ class CompiledDesign:
                 codes = core.trace(tile[None])[last][0] if core else self.golden(tile)
             return codes
 
-        rest = after_fabric(self.model, self.design.cut + 1)
-        return lambda raw: rest(fabric(raw))
+        def network(raw: Samples) -> Search:
+            packed = self.packed(fabric(raw))
+            return lambda confidence: self.engine.candidates([packed], confidence)[0]
+
+        return network

@@ -11,6 +11,7 @@ from torch import Tensor
 
 _TINY = 1e-7
 SUPPRESSION_IOU = 0.6
+_SUPPRESSION_BLOCK = 128  # boxes compared with all the later ones in one step
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,30 @@ def complete_iou(a: Tensor, b: Tensor) -> Tensor:
 def suppress(found: Detections, most_overlap: float = SUPPRESSION_IOU) -> Detections:
     """Greedy non-maximum suppression within each class. The result is sorted by falling score."""
     found = found[np.argsort(-found.scores, kind="stable")]
-    boxes = torch.from_numpy(found.boxes)
     keep = np.ones(len(found), dtype=bool)
-    for best in range(len(found)):
-        if keep[best]:
-            rest = slice(best + 1, None)
-            covered = iou(boxes[best], boxes[rest]).numpy() > most_overlap
-            keep[rest] &= ~(covered & (found.classes[rest] == found.classes[best]))
+    for first in range(0, len(found), _SUPPRESSION_BLOCK):
+        rest = first + np.flatnonzero(keep[first:])
+        better, worse = _touching(found, rest[rest < first + _SUPPRESSION_BLOCK], rest)
+        covers = (
+            iou(*(torch.from_numpy(found.boxes[side]) for side in (better, worse))).numpy() > most_overlap
+        )
+        leaders, starts = np.unique(better[covers], return_index=True)
+        for best, covered in zip(leaders, np.split(worse[covers], starts)[1:], strict=True):
+            if keep[best]:
+                keep[covered] = False
     return found[keep]
+
+
+def _touching(
+    found: Detections, some: NDArray[np.int64], others: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The pairs of one of `some` and a later one of `others` that share a class and an area, in order."""
+    a, b = found.boxes[some].T[..., None], found.boxes[others].T.copy()
+    meet = (a[0] < b[2]) & (b[0] < a[2]) & (a[1] < b[3]) & (b[1] < a[3])
+    rows, columns = np.divmod(np.flatnonzero(meet), len(others))
+    better, worse = some[rows], others[columns]
+    paired = (better < worse) & (found.classes[better] == found.classes[worse])
+    return better[paired], worse[paired]
 
 
 def _sides(boxes: Tensor) -> Tensor:

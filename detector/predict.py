@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from tqdm import tqdm
 
 from .boxes import SUPPRESSION_IOU, Detections, suppress
@@ -17,8 +18,10 @@ from .scenes.resample import scaled_size
 from .scenes.scene import Scene
 from .scenes.tiling import Tile, count_tiles, read_tiles
 
+# A tile's candidates at a given confidence, from a network that saves work by knowing it.
+Search = Callable[[float], Detections]
 # Takes a scene's raw samples, a tile of them at most: preprocessing and padding are the fabric's work.
-Network = Callable[[Samples], Prediction]
+Network = Callable[[Samples], Prediction | Search]
 TileNetwork = Callable[[Pixels], Prediction]
 
 MAX_CANDIDATES = 3000  # a tile's best cells that go into suppression
@@ -45,15 +48,27 @@ def detect(
     parts = []
     for place, window in tqdm(tiles, total=total, unit="tile", leave=False, delay=3, disable=None):
         if window.valid.any():
-            parts.append((place, finish_tile(decode(network(window.samples), confidence), window.valid)))
+            output = network(window.samples)
+            candidates = output(confidence) if callable(output) else decode(output, confidence)
+            parts.append((place, finish_tile(candidates, window.valid)))
     return assemble(parts, size, scene.size)
 
 
+def rank_cells(class_logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """From (..., cells, classes): the best cells' numbers, scores and classes, best first."""
+    logits, classes = class_logits.max(dim=-1)
+    # In float64, so that no score depends on how threads share the work.
+    scores = logits.double().sigmoid().float()
+    best = scores.argsort(dim=-1, descending=True, stable=True)[..., :MAX_CANDIDATES]
+    return best, scores.gather(-1, best), classes.gather(-1, best)
+
+
 def decode(prediction: Prediction, confidence: float) -> Detections:
-    scores, classes = prediction.class_logits[0].sigmoid().max(dim=1)
-    best = scores.argsort(descending=True, stable=True)[:MAX_CANDIDATES]
-    best = best[scores[best] >= confidence]
-    return Detections(*(values[best].cpu().numpy() for values in (prediction.boxes[0], scores, classes)))
+    cells, scores, classes = rank_cells(prediction.class_logits[0])
+    kept = scores >= confidence
+    return Detections(
+        *(values[kept].cpu().numpy() for values in (prediction.boxes[0, cells], scores, classes))
+    )
 
 
 def finish_tile(candidates: Detections, valid: NDArray[np.bool_], iou: float = SUPPRESSION_IOU) -> Detections:

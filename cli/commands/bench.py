@@ -2,11 +2,13 @@
 
 import argparse
 from dataclasses import asdict
+from pathlib import Path
 
 from tabulate import tabulate
 
-from ..arguments import Commands, add_build_folder, add_command
+from ..arguments import Commands, add_build_folder, add_command, count, fraction
 from ..result import Result, table
+from .detect import DEFAULT_CONFIDENCE
 
 FIGURE_HEADER = ("figure", "value", "basis", "limit", "beside")
 NOT_RUN = "Not run: Vivado, timing closure and a board. Rates assume that the clock is met."
@@ -16,6 +18,13 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("bench", help="Benchmarks, each beside a baseline.")
     benchmarks = parser.add_subparsers(title="benchmarks", metavar="BENCHMARK", required=True)
     add_build_folder(add_command(benchmarks, "fabric", run_fabric))
+
+    scc = add_command(benchmarks, "scc", run_scc)
+    scc.add_argument("--threads", type=count, default=1, help="for each of the three (default: %(default)s)")
+    scc.add_argument("--rounds", type=count, default=9, help="timings of each (default: %(default)s)")
+    scc.add_argument("--conf", type=fraction, default=DEFAULT_CONFIDENCE, help="the lowest score to keep")
+    scc.add_argument("--data", type=Path, help="labelled images with a valid split, to compare mAP on")
+    scc.add_argument("--cuda", action="store_true", help="also time the engine on the GPU, in float16")
 
 
 def run_fabric(options: argparse.Namespace) -> Result:
@@ -46,4 +55,23 @@ def run_fabric(options: argparse.Namespace) -> Result:
         f"{tabulate(cells, FIGURE_HEADER, colalign=align, disable_numparse=True)}\n\n{profile}\n\n"
         f"{depth_table}\n\n{NOT_RUN}",
         found.failure,
+    )
+
+
+def run_scc(options: argparse.Namespace) -> Result:
+    """Time the SCC's engine on the CPU beside eager PyTorch and ONNX Runtime.
+
+    Fails if its boxes are not the plain model's, if --data shows a loss of mAP, or if a detector with
+    attention on 640×640 tiles misses a bar on speed.
+    """
+    from ..compiled import CompiledDesign
+    from ..scc_benchmark import benchmark_scc
+
+    return benchmark_scc(
+        CompiledDesign(options.design),
+        threads=options.threads,
+        rounds=options.rounds,
+        confidence=options.conf,
+        data=options.data,
+        cuda=options.cuda,
     )

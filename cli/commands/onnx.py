@@ -1,0 +1,36 @@
+"""swath onnx"""
+
+import argparse
+from pathlib import Path
+
+from ...graph.errors import SwathError
+from ..arguments import Commands, add_command
+from ..outputs import staged_folder
+from ..result import Result
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "onnx", run)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: <the design's name>.onnx")
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Export the SCC's part of the detector as ONNX, for TensorRT or ONNX Runtime.
+
+    It takes the codes at the cut, and gives every cell's box and scores, before suppression.
+    """
+    from ...host.scc.export import INPUT, export_onnx
+    from ..compiled import CompiledDesign
+
+    compiled = CompiledDesign(options.design)
+    out = options.out or Path(f"{compiled.name}.onnx")
+    if out.is_dir():
+        raise SwathError(f"{out} is a folder; give --out a file's name")
+    with staged_folder(out.parent) as staging:
+        assert staging is not None
+        staging.new_name(out.name).write_bytes(export_onnx(compiled.scc))
+    features = compiled.scc.info.features.stream
+    return Result(
+        {"design_id": compiled.id, "out": str(out)},
+        f"Wrote {out}, for design {compiled.id}. Its input `{INPUT}` is {features}, one code a byte.",
+    )

@@ -1,0 +1,160 @@
+"""The SCC's engine beside two baselines: timed in turn, on the same tiles and the same threads."""
+
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from ..detector.boxes import Detections, suppress
+from ..detector.ctam import SimplifiedTransformer
+from ..detector.dataset import Split
+from ..detector.images import Samples
+from ..detector.labels.contents import read_usable
+from ..detector.labels.layout import Layout
+from ..detector.metrics import SCORING_CONFIDENCE, score
+from ..detector.predict import Network, Search
+from ..detector.scenes.scaling import Scaling
+from ..detector.scenes.scene import open_scene
+from ..graph.errors import SwathError
+from ..graph.preprocess import Preprocessing
+from ..host.scc.agreement import FLOAT16, FLOAT32, Tolerance
+from ..host.scc.engine import Engine
+from .compiled import CompiledDesign
+from .detection import search_scene
+from .result import Result, table
+from .scc_baselines import Contender, eager, onnx_runtime
+
+TILES = 3  # rendered airfields, which the rounds take in turn
+BARRED_TILE = (640, 640)
+LEAST_SPEEDUP = {"eager": 3.0, "onnxruntime": 1.0}
+MOST_MAP_CHANGE = 0.003
+
+_LABELS = {"engine": "Swath's engine", "eager": "eager PyTorch", "onnxruntime": "ONNX Runtime"}
+
+
+def benchmark_scc(
+    compiled: CompiledDesign, *, threads: int, rounds: int, confidence: float, data: Path | None, cuda: bool
+) -> Result:
+    torch.set_num_threads(threads)
+    bundle, size = compiled.scc, compiled.design.tile_size
+    labelled = _valid_split(data, compiled.design.classes) if data else None
+    gpu = Engine(bundle, torch.device("cuda"), half=True) if cuda else None
+    tiles = [compiled.packed(compiled.golden(compiled.rendered_tile(seed))) for seed in range(TILES)]
+    engine, plain = _one_tile(compiled.engine), eager(bundle, as_the_paper=False)
+    contenders = {"engine": engine, "eager": eager(bundle), "onnxruntime": onnx_runtime(bundle, threads)}
+    # The speed of something that computes other boxes would mean nothing. This warms each up, too.
+    expected = plain(tiles[0], SCORING_CONFIDENCE)
+    for name, contender in contenders.items():
+        _check(_LABELS[name], contender(tiles[0], SCORING_CONFIDENCE), expected, FLOAT32)
+
+    # One thread's CPU time is its wall time on a quiet machine, and other work disturbs it far less.
+    clock, clock_name = (time.process_time, "CPU") if threads == 1 else (time.perf_counter, "wall")
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for turn in tqdm(range(rounds), unit="round", leave=False, delay=3, disable=None):
+        for name, contender in contenders.items():
+            seconds[name].append(_timed(partial(_search, contender, tiles[turn % TILES], confidence), clock))
+    barred = size == BARRED_TILE and any(type(m) is SimplifiedTransformer for m in bundle.model.modules())
+    figures, rows, missed = summarise(seconds, LEAST_SPEEDUP if barred else {})
+    lines = [
+        f"{compiled.name}, from packed features to boxes after suppression. Measured on the CPU in float32:",
+        f"rendered {size[1]}×{size[0]} tiles, confidence {confidence:g}, threads {threads}, "
+        f"median of {rounds} {clock_name} times"
+        f" (PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__})",
+        table(("", "tiles/s", "ms a tile", "least ms", "most ms", "engine's speed-up", "bar"), rows),
+    ]
+    if labelled:
+        ours, theirs = figures["map50_95"], figures["plain_map50_95"] = _maps(
+            compiled, labelled, engine, plain
+        )
+        lines.append(f"mAP50-95 on {len(labelled.samples)} images: {ours:.5f}; the plain model, {theirs:.5f}")
+        if not abs(ours - theirs) <= MOST_MAP_CHANGE:
+            missed.append(f"mAP50-95 is {ours:.4f}, more than {MOST_MAP_CHANGE} from {theirs:.4f}")
+    else:
+        lines.append("Not run: mAP, which needs --data.")
+    if gpu:
+        _check(gpu.description, gpu.candidates(tiles, SCORING_CONFIDENCE)[0], expected, FLOAT16)
+        rate = figures["cuda_tiles_per_s"] = _batched_rate(gpu, tiles, confidence, rounds)
+        lines.append(f"{gpu.description}, in batches of {gpu.max_batch}: {rate:,.1f} tiles/s")
+    return Result(
+        figures | {"threads": threads, "confidence": confidence}, "\n".join(lines), "; ".join(missed)
+    )
+
+
+def summarise(
+    seconds: dict[str, list[float]], bars: dict[str, float]
+) -> tuple[dict[str, float], list[tuple[object, ...]], list[str]]:
+    """The figures, the table's rows, and a line for each bar that was missed."""
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    figures, missed = {"tiles_per_s": 1 / medians["engine"]}, []
+    rows: list[tuple[object, ...]] = []
+    for name, median in medians.items():
+        speedup, verdict = median / medians["engine"], ""
+        if name != "engine":
+            figures |= {f"speedup_over_{name}": speedup, f"{name}_tiles_per_s": 1 / median}
+        if name in bars:
+            verdict = f"{bars[name]:g} {'met' if speedup >= bars[name] else 'MISSED'}"
+            if speedup < bars[name]:
+                missed.append(f"the speed-up over {_LABELS[name]} is {speedup:.3f}, under {bars[name]:g}")
+        times = (round(1000 * time) for time in (median, min(seconds[name]), max(seconds[name])))
+        rows.append((_LABELS[name], 1 / median, *times, speedup, verdict))
+    return figures, rows, missed
+
+
+def _one_tile(engine: Engine) -> Contender:
+    return lambda packed, confidence: engine.candidates([packed], confidence)[0]
+
+
+def _search(contender: Contender, packed: NDArray[np.uint8], confidence: float) -> Detections:
+    return suppress(contender(packed, confidence))
+
+
+def _timed(work: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
+    work()
+    return clock() - start
+
+
+def _check(label: str, found: Detections, expected: Detections, tolerance: Tolerance) -> None:
+    if strays := tolerance.strays(found, expected):
+        raise SwathError(f"{label} and the plain model disagree on {strays:,} boxes, beyond {tolerance}")
+
+
+def _batched_rate(
+    engine: Engine, tiles: Sequence[NDArray[np.uint8]], confidence: float, rounds: int
+) -> float:
+    batch = [tiles[index % len(tiles)] for index in range(engine.max_batch)]
+    times = (_timed(lambda: list(map(suppress, engine.candidates(batch, confidence)))) for _ in range(rounds))
+    return len(batch) / statistics.median(times)
+
+
+def _valid_split(data: Path, classes: Sequence[str]) -> Split:
+    contents = read_usable(Layout(data, None), ["valid"], {})
+    if len(contents.unknown_to(classes)) == len(contents.classes):
+        raise SwathError(f"{data} has none of the design's classes: {', '.join(classes[:20])}")
+    return contents.numbered(classes)
+
+
+def _maps(compiled: CompiledDesign, data: Split, *contenders: Contender) -> list[float]:
+    """Each one's mAP50-95, on images read as `swath eval` reads them."""
+    size, scaling = compiled.design.tile_size, Scaling(trained_at=compiled.design.metres_per_pixel)
+
+    def network_for(contender: Contender, preprocessing: Preprocessing) -> Network:
+        def network(raw: Samples) -> Search:
+            return partial(contender, compiled.packed(compiled.golden(preprocessing.tile(raw, *size))))
+
+        return network
+
+    found: dict[Contender, list[Detections]] = {contender: [] for contender in contenders}
+    for sample in tqdm(data.samples, unit="image", leave=False, delay=3, disable=None):
+        with open_scene(sample.image, sample.reading) as scene:
+            for contender, scenes in found.items():
+                network = partial(network_for, contender)
+                scenes.append(search_scene(scene, network, size, scaling, SCORING_CONFIDENCE).found)
+    return [score(data, scenes).overall.map50_95 for scenes in found.values()]

@@ -1,0 +1,114 @@
+"""The detector after the cut, with every linear step merged into its neighbour. Runs on any device."""
+
+import copy
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from ...detector.blocks import CBS, C2f
+from ...detector.ctam import SimplifiedTransformer
+from ...detector.network import Detector
+from .bundle import SccBundle
+
+
+class ConvSiLU(nn.Module):
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.conv = conv
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.silu(self.conv(x))
+
+
+class SplitC2f(nn.Module):
+    """`C2f` with a convolution for each half, since slices of channels are slow to read and to join."""
+
+    def __init__(self, source: C2f) -> None:
+        super().__init__()
+        whole = nn.utils.fuse_conv_bn_eval(source.split.conv, source.split.bn)
+        assert whole.bias is not None
+        self.halves, self.chain, self.merge = nn.ModuleList(), source.chain, source.merge
+        for weight, bias in zip(whole.weight.chunk(2), whole.bias.chunk(2), strict=True):
+            half = nn.Conv2d(whole.in_channels, len(bias), 1, device="meta")
+            half.weight, half.bias = nn.Parameter(weight.clone()), nn.Parameter(bias.clone())
+            self.halves.append(ConvSiLU(half))
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = [half(x) for half in self.halves]
+        for bottleneck in self.chain:
+            parts.append(bottleneck(parts[-1]))
+        merged: Tensor = self.merge(torch.cat(parts, dim=1))
+        return merged
+
+
+class FoldedTransformer(nn.Module):
+    """skip(x) + value(softmax(query(x) xᵀ) x): three products where `SimplifiedTransformer` has six.
+
+    The keys' bias adds one number to a whole row of logits, which the softmax ignores. The softmax's rows
+    sum to one, so the values' layer can follow it."""
+
+    def __init__(self, source: SimplifiedTransformer) -> None:
+        super().__init__()
+        source = copy.deepcopy(source).double()
+        channels = source.project.in_features
+        query, key, value = source.qkv.weight.chunk(3)
+        query_bias, _, value_bias = source.qkv.bias.chunk(3)
+        first, second = (layer for layer in source.mlp if isinstance(layer, nn.Linear))
+        mlp = torch.eye(channels).to(query) + second.weight @ first.weight
+        scaled_key = key.T / channels**0.5
+        self.query = _linear(scaled_key @ query, scaled_key @ query_bias)
+        self.value = _linear(mlp @ source.project.weight @ value)
+        self.skip = _linear(mlp, mlp @ source.project(value_bias) + second(first.bias))
+
+    def forward(self, x: Tensor) -> Tensor:
+        # The fused kernels, whose memory is linear in the tokens, need a head axis and dense rows.
+        tokens = x.permute(0, 2, 3, 1).flatten(1, 2).unsqueeze(1).contiguous()
+        attended = nn.functional.scaled_dot_product_attention(self.query(tokens), tokens, tokens, scale=1.0)
+        mixed: Tensor = self.skip(tokens) + self.value(attended)
+        return mixed.view(-1, *x.shape[2:], x.shape[1]).permute(0, 3, 1, 2)
+
+
+def after_cut(bundle: SccBundle) -> Detector:
+    """A copy of the model for inference, without the layers that the fabric runs."""
+    in_fabric = {id(layer): nn.Identity() for layer in bundle.model.layers[: bundle.info.cut + 1]}
+    return copy.deepcopy(bundle.model, in_fabric).cpu().eval().requires_grad_(False)
+
+
+@torch.no_grad()
+def fold(bundle: SccBundle) -> Detector:
+    model = after_cut(bundle)
+    replace_modules(model, _folded)
+    return model.eval().requires_grad_(False)
+
+
+def replace_modules(parent: nn.Module, replacement: Callable[[nn.Module], nn.Module]) -> None:
+    """From the top down, and on into each replacement."""
+    for name, child in list(parent.named_children()):
+        setattr(parent, name, replacement(child))
+        replace_modules(getattr(parent, name), replacement)
+
+
+def _folded(module: nn.Module) -> nn.Module:
+    if callable(fused := getattr(module, "fused", None)):
+        module = fused()
+    # By exact type: a subclass may compute something else.
+    if type(module) is CBS:
+        return ConvSiLU(nn.utils.fuse_conv_bn_eval(module.conv, module.bn))
+    if type(module) is C2f:
+        return SplitC2f(module)
+    if type(module) is SimplifiedTransformer:
+        return FoldedTransformer(module)
+    if type(module) is nn.Sequential:
+        match list(module):
+            case [nn.Conv2d() as conv, nn.SiLU()]:
+                return ConvSiLU(conv)
+    return module
+
+
+def _linear(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:
+    layer = nn.Linear(weight.shape[1], weight.shape[0], bias=False, device="meta")
+    layer.weight = nn.Parameter(weight.float())
+    if bias is not None:
+        layer.bias = nn.Parameter(bias.float())
+    return layer

@@ -1,0 +1,78 @@
+"""`swath onnx` and `swath bench scc`."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+
+from swath.cli import scc_benchmark
+from swath.cli.scc_benchmark import LEAST_SPEEDUP, summarise
+from swath.graph.stream import unpack
+from swath.host.scc.bundle import SccInfo
+from swath.quant.golden import after_fabric
+from tests.engines import airfield, shipped
+
+
+def test_the_export_gives_the_models_outputs_in_onnx_runtime(swath, small_design):
+    result = swath("onnx", "--design", small_design, "--out", "new/scc.onnx", "--json").json
+    model = onnx.load(result["out"])
+    onnx.checker.check_model(model)
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    info = SccInfo.model_validate_json(metadata["swath_info"])
+    assert (metadata["swath_onnx"], info.design_id) == ("1", result["design_id"])
+    assert b".py" not in b"".join(node.SerializeToString() for node in model.graph.node)
+    assert not {"BatchNormalization"} & {node.op_type for node in model.graph.node}
+
+    stream, session = info.features.stream, onnxruntime.InferenceSession(result["out"])
+    tiles = [unpack(airfield(128, 256, seed), 4, stream.values).reshape(stream.shape) for seed in range(3)]
+    for batch in (tiles[:1], tiles):
+        outputs = session.run(["boxes", "scores"], {"codes": np.stack(batch)})
+        for codes, boxes, scores in zip(batch, *outputs, strict=True):
+            with torch.no_grad():
+                expected = after_fabric(shipped().model, 2)(codes)
+            np.testing.assert_allclose(boxes, expected.boxes[0], atol=1e-2)
+            np.testing.assert_allclose(scores, expected.class_logits[0].sigmoid(), atol=1e-4)
+    assert outputs[1].max() > 0.5
+
+
+def test_a_folder_is_no_file_to_export_to(swath):
+    assert ". is a folder" in swath("onnx", "--out", ".").error
+
+
+@pytest.mark.parametrize(
+    ("eager", "runtime", "missed"),
+    [
+        (1.5, 0.5, []),
+        (1.45, 0.6, ["the speed-up over eager PyTorch is 2.900, under 3"]),
+        (2.0, 0.49, ["the speed-up over ONNX Runtime is 0.980, under 1"]),
+    ],
+)
+def test_the_bars_judge_medians(eager, runtime, missed):
+    seconds = {"engine": [0.1, 0.5, 9], "eager": [eager] * 3, "onnxruntime": [runtime] * 3}
+    figures, _, found = summarise(seconds, LEAST_SPEEDUP)
+    assert (figures["tiles_per_s"], figures["speedup_over_eager"], found) == (2, 2 * eager, missed)
+
+
+@pytest.fixture
+def bench(swath, small_design, monkeypatch):
+    """With PyTorch in the place of ONNX Runtime, since an export is slow."""
+    monkeypatch.setattr(scc_benchmark, "onnx_runtime", lambda bundle, _: scc_benchmark.eager(bundle))
+    threads = torch.get_num_threads()
+    return lambda: swath(
+        "bench", "scc", "--design", small_design, "--threads", threads, "--rounds", 1, "--json"
+    )
+
+
+def test_a_missed_bar_fails_the_benchmark(bench, monkeypatch):
+    monkeypatch.setattr(scc_benchmark, "BARRED_TILE", (128, 256))
+    monkeypatch.setattr(scc_benchmark, "_timed", lambda work, clock: 0.25)
+    outcome = bench()
+    assert outcome.error == "error: the speed-up over eager PyTorch is 1.000, under 3"
+    keys = ("tiles_per_s", "speedup_over_eager", "speedup_over_onnxruntime")
+    assert [outcome.json[key] for key in keys] == [4, 1, 1]
+
+
+def test_an_engine_with_other_boxes_is_not_timed(bench, monkeypatch):
+    monkeypatch.setattr("swath.host.scc.sparse_head.STRIDES", (8.1, 16.1, 32.1))
+    assert "Swath's engine and the plain model disagree" in bench().error

@@ -1,0 +1,165 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.profiler import ProfilerActivity, profile
+
+from swath.cli.scc_baselines import eager
+from swath.detector.boxes import Detections
+from swath.detector.models import create_model
+from swath.detector.predict import MAX_CANDIDATES
+from swath.graph.errors import SwathError
+from swath.graph.stream import Stream, pack
+from swath.host.scc.agreement import FLOAT16, FLOAT32, Tolerance
+from swath.host.scc.bundle import SccBundle, save_scc_bundle
+from swath.host.scc.engine import Engine
+from swath.host.scc.folding import fold
+from swath.host.scc.unpacking import dequantize
+from tests.engines import CPU, LOW, airfield, assert_identical, bundle_for, plain
+
+# Large enough for attention in blocks and for Winograd, and no multiple of a block of either.
+SIZE = (352, 416)
+SMALL = (128, 160)
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return Engine(bundle_for(*SIZE), CPU)
+
+
+def test_the_engine_finds_what_the_plain_model_does(engine):
+    tile = airfield(*SIZE)
+    (found,) = engine.candidates([tile], LOW)
+    assert FLOAT32.strays(found, plain(bundle_for(*SIZE), tile)) == 0
+    assert found.scores[0] > 0.5 and found.scores[-1] >= LOW and (np.diff(found.scores) <= 0).all()
+
+
+def test_confidence_only_filters(engine):
+    tile = airfield(*SIZE)
+    (most,) = engine.candidates([tile], 0)
+    assert len(most) == MAX_CANDIDATES
+    for confidence in (LOW, 0.25, float(most.scores[2]), 1):
+        assert_identical(engine.candidates([tile], confidence)[0], most[most.scores >= confidence])
+
+
+def test_a_tile_depends_on_neither_its_batch_nor_changes_to_earlier_results(engine):
+    tile = airfield(*SIZE)
+    first, other, again = engine.candidates([tile, airfield(*SIZE, 1), tile], LOW)
+    assert_identical(first, again)
+    assert not np.array_equal(first.scores, other.scores)
+    again.boxes[:], again.scores[:] = 0, 0
+    assert_identical(engine.candidates([tile], LOW)[0], first)
+    assert engine.candidates([], LOW) == []
+
+
+ELSEWHERE = """
+import pathlib, numpy, torch
+from swath.host.scc.bundle import load_scc_bundle
+from swath.host.scc.engine import Engine
+torch.set_num_threads(3)
+engine = Engine(load_scc_bundle(pathlib.Path("bundle")), torch.device("cpu"))
+numpy.savez("found", **vars(engine.candidates([numpy.load("tile.npy")], 0)[0]))
+"""
+
+
+def test_a_saved_bundle_in_a_process_of_three_threads_gives_the_same_bits(engine, tmp_path):
+    save_scc_bundle(bundle_for(*SIZE), tmp_path / "bundle")
+    np.save(tmp_path / "tile", airfield(*SIZE))
+    # Threads that spin would take minutes where there are fewer free cores.
+    settings = os.environ | {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
+    subprocess.run([sys.executable, "-c", ELSEWHERE], cwd=tmp_path, env=settings, check=True, timeout=300)
+    with np.load(tmp_path / "found.npz") as found:
+        assert_identical(Detections(**found), engine.candidates([airfield(*SIZE)], 0)[0])
+
+
+def largest_allocation(work):
+    with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as recorded:
+        work()
+    return max(event.nbytes() for event in recorded.profiler.kineto_results.events())
+
+
+def test_at_800_no_matrix_of_tokens_by_tokens_is_held():
+    def matrix_bytes(side):
+        return 4 * (side // 8) ** 4
+
+    bundle = bundle_for(800, 800)
+    # Making the engine runs a tile, and allocates every buffer that it keeps.
+    assert largest_allocation(lambda: Engine(bundle, CPU)) < matrix_bytes(800) / 10
+    as_the_paper = eager(bundle_for(256, 256))
+    assert largest_allocation(lambda: as_the_paper(airfield(256, 256), LOW)) >= matrix_bytes(256)
+
+
+@torch.no_grad()
+def untrained(name, cut, bits):
+    """A bundle whose BatchNorms have seen its tile, so that every layer bears on the result."""
+    torch.manual_seed(0)
+    model, info = create_model(name, 3).eval(), bundle_for(*SMALL).info
+    _, channels, height, width = nn.Sequential(*model.layers[: cut + 1])(torch.zeros(1, 3, *SMALL)).shape
+    stream = Stream(height=height, width=width, channels=channels, bits=bits)
+    features, codes = replace(info.features, stream=stream), torch.randint(2**bits, (1, *stream.shape))
+    for norm in (module for module in model.modules() if isinstance(module, nn.BatchNorm2d)):
+        norm.momentum = 1
+        norm.weight.uniform_(0.4, 0.8)
+        norm.bias.normal_(0.5, 0.2)
+    model.train()(dequantize(codes, features), cut + 1)
+    for weight in model.head.output_weights():
+        weight.normal_(0, 4 / weight.shape[1] ** 0.5)
+    info = info.model_copy(update={"cut": cut, "features": features})
+    return SccBundle(info, model.eval()), pack(codes.flatten().numpy(), bits)
+
+
+@pytest.mark.parametrize(("name", "cut", "bits"), [("yolov8n", 0, 8), ("yolov8n-ctam", 3, 3)])
+def test_other_models_cuts_and_widths(name, cut, bits):
+    bundle, tile = untrained(name, cut, bits)
+    expected = plain(bundle, tile, 0)
+    assert len(set(expected.classes)) > 1 and np.ptp(expected.scores) > 20 * FLOAT32.score
+    assert FLOAT32.strays(Engine(bundle, CPU).candidates([tile], 0)[0], expected) == 0
+    assert not any(isinstance(module, nn.BatchNorm2d) for module in fold(bundle).modules())
+
+
+def test_float16_is_within_its_tolerance():
+    bundle, tile = bundle_for(256, 256), airfield(256, 256)
+    engine = Engine(bundle, CPU, half=True)
+    (found,) = engine.candidates([tile], LOW)
+    assert engine.description == "cpu, float16"
+    assert FLOAT16.strays(found, plain(bundle, tile)) == 0
+    assert_identical(engine.candidates([tile], 0.25)[0], found[found.scores >= 0.25])
+
+
+def test_an_overflow_in_float16_is_an_error_and_not_an_empty_sky():
+    bundle, _ = untrained("yolov8n-ctam", 3, 4)
+    bundle.model.attention[0].context.project.weight.data *= 1e7
+    with pytest.raises(SwathError, match="overflowed; run it in float32"):
+        Engine(bundle, CPU, half=True)
+
+
+def test_features_of_another_size_and_other_devices_are_refused(engine):
+    with pytest.raises(
+        SwathError, match=r"takes 146,432 bytes of features a tile, not uint8 of shape \(9,\)"
+    ):
+        engine.candidates([np.zeros(9, np.uint8)], LOW)
+    with pytest.raises(SwathError, match="runs on cpu or cuda, not meta"):
+        Engine(bundle_for(*SMALL), torch.device("meta"))
+
+
+@pytest.mark.parametrize(
+    ("change", "strays"),
+    [
+        (lambda found: replace(found, boxes=found.boxes + 0.4, scores=found.scores + 0.005), 0),
+        (lambda found: found[np.array([0, 1])], 0),
+        (lambda found: found[np.array([1, 2])], 1),
+        (lambda found: found[found.scores > 1], 2),
+        (lambda found: replace(found, boxes=found.boxes + np.array([0, 0, 0, 0.6])), 4),
+        (lambda found: replace(found, scores=found.scores + 0.02), 4),
+        (lambda found: replace(found, scores=found.scores * np.nan), 5),
+        (lambda found: replace(found, classes=found.classes + 1), 4),
+    ],
+)
+def test_what_a_tolerance_lets_pass(change, strays):
+    found = Detections(np.arange(12.0).reshape(3, 4), np.array([0.9, 0.5, 0.2]), np.zeros(3, int))
+    assert Tolerance(score=0.01, pixels=0.5).strays(change(found), found) == strays

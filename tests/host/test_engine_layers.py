@@ -1,0 +1,85 @@
+"""Each of the engine's parts beside the plain module that it stands in for."""
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from swath.cli.scc_baselines import PaperTransformer
+from swath.detector.ctam import SimplifiedTransformer
+from swath.graph.stream import Stream, pack
+from swath.host.scc import attention
+from swath.host.scc.attention import CpuTransformer
+from swath.host.scc.convolution import CpuConv, Scratch
+from swath.host.scc.folding import FoldedTransformer
+from swath.host.scc.unpacking import unpack_codes
+
+
+@pytest.fixture(autouse=True)
+def seeded_inference():
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+@pytest.mark.parametrize("bits", range(2, 9))
+@pytest.mark.parametrize("channels", [5, 8])
+def test_unpacking_undoes_packing(bits, channels):
+    stream = Stream(height=3, width=7, channels=channels, bits=bits)
+    codes = np.random.default_rng(bits).integers(2**bits, size=(2, *stream.shape), dtype=np.uint8)
+    packed = torch.from_numpy(pack(codes.reshape(2, -1), bits))
+    np.testing.assert_array_equal(unpack_codes(packed, stream).numpy(), codes, strict=True)
+
+
+@pytest.mark.parametrize("silu", [True, False])
+@pytest.mark.parametrize(
+    "options", [{"padding": 1}, {"padding": 1, "stride": 2}, {"padding": 2, "dilation": 2}, {"groups": 4}]
+)
+def test_convolutions_of_any_shape_in_turn(options, silu):
+    conv = nn.Conv2d(64, 72, 3, bias=silu, **options)
+    tuned = CpuConv(conv, Scratch(), silu=silu)
+    for size in ((24, 20), (21, 27), (5, 3), (24, 20)):
+        x = torch.randn(1, 64, *size)
+        expected = nn.functional.silu(conv(x)) if silu else conv(x)
+        torch.testing.assert_close(tuned(x), expected, atol=5e-5, rtol=0)
+
+
+def test_the_fold_is_the_papers_transformer():
+    source, x = SimplifiedTransformer(16), 3 * torch.randn(2, 16, 5, 7)
+    torch.testing.assert_close(PaperTransformer(source)(x), source(x))
+    torch.testing.assert_close(FoldedTransformer(source)(x), source(x))
+
+
+def tokens(strengths):
+    """1,023 tokens that fill each direction as `strengths` says."""
+    basis = torch.linalg.qr(torch.randn(16, 16))[0]
+    return ((torch.randn(31 * 33, 16) * strengths) @ basis + 1).T.reshape(1, 16, 31, 33)
+
+
+@pytest.mark.parametrize("strength", [0, 2, 40], ids=["blank", "mild", "overflowing"])
+def test_attention_in_blocks(strength):
+    source, x = SimplifiedTransformer(16), tokens(torch.ones(16) * strength)
+    # The weakest directions of the values could be dropped otherwise.
+    for layer in (source.project, *source.mlp):
+        nn.init.orthogonal_(layer.weight, 0.7)
+    for weight in source.qkv.weight.chunk(3):
+        weight.copy_(nn.init.orthogonal_(torch.empty(16, 16), 0.7))
+    found, expected = CpuTransformer(FoldedTransformer(source), Scratch())(x), source(x)
+    torch.testing.assert_close(found, expected, atol=1e-3 * max(strength, 0.01), rtol=0)
+
+
+@pytest.mark.parametrize("stray", [0, 3], ids=["alike", "one token unlike the rest"])
+def test_dropped_directions_hold_no_more_than_the_tolerances(stray):
+    keys = tokens(0.4 ** torch.arange(16))[0].flatten(1).T
+    keys[7] += stray * torch.randn(16)
+    keys = keys - keys.mean(0)
+    queries, weight, spread = keys @ torch.randn(16, 16), torch.randn(16, 16), attention._second_moment(keys)
+
+    thin_queries, thin_keys = attention._thin_logits(queries, keys, spread)
+    errors = (thin_queries @ thin_keys.T - queries @ keys.T).square().mean(1).sqrt()
+    assert thin_keys.shape[1] < 12 and errors.max() <= attention.LOGIT_TOLERANCE
+
+    thin_values, directions = attention._thin_values(keys, weight, spread)
+    values = keys @ weight.T
+    errors = (thin_values @ directions.T - values).norm(dim=1) / values.square().sum(1).mean().sqrt()
+    assert thin_values.shape[1] < 12 and errors.max() <= attention.VALUE_TOLERANCE
