@@ -113,7 +113,15 @@ def untrained(name, cut, bits):
     return SccBundle(info, model.eval()), pack(codes.flatten().numpy(), bits)
 
 
-@pytest.mark.parametrize(("name", "cut", "bits"), [("yolov8n", 0, 8), ("yolov8n-ctam", 3, 3)])
+@pytest.mark.parametrize(
+    ("name", "cut", "bits"),
+    [
+        ("yolov8n-cbam", 0, 8),
+        ("yolov8n-ctam", 3, 3),
+        ("yolov8n-ctam-b", 1, 5),
+        ("se-cbam-yolov7-w0.125", 1, 4),
+    ],
+)
 def test_other_models_cuts_and_widths(name, cut, bits):
     bundle, tile = untrained(name, cut, bits)
     expected = plain(bundle, tile, 0)

@@ -63,7 +63,12 @@ def test_the_score_is_objectness_times_class(head, maps):
 
 def test_candidates_are_fitting_anchors_at_the_three_nearest_places(flat):
     (offered,) = candidates(flat, torch.tensor([[14.0, 25, 22, 33]]))  # 8 px, centred on 18, 29
-    found = {(*centre, side) for centre, side in zip(flat.centres[offered].tolist(), flat.anchors[offered, 0].tolist(), strict=True)}
+    found = {
+        (*centre, side)
+        for centre, side in zip(
+            flat.centres[offered].tolist(), flat.anchors[offered, 0].tolist(), strict=True
+        )
+    }
     assert found == {(*centre, side) for centre in [(20, 28), (12, 28), (20, 36)] for side in (16, 24)}
 
 
