@@ -64,6 +64,17 @@ def names(text: str) -> tuple[str, ...]:
     return listed
 
 
+def ending_in(suffix: str) -> Callable[[str], Path]:
+    """For a file to write: a slip of the name then can't replace a file of another kind."""
+
+    def path(text: str) -> Path:
+        if Path(text).suffix.lower() != suffix:
+            raise argparse.ArgumentTypeError(f"must end in {suffix}, not {text}")
+        return Path(text)
+
+    return path
+
+
 def seed(text: str) -> int:
     if not 0 <= int(text) < 2**32:
         raise argparse.ArgumentTypeError(f"must lie in 0 to {2**32 - 1}, not {text}")

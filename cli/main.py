@@ -9,7 +9,21 @@ from collections.abc import Sequence
 from ..detector.errors import DetectorError
 from ..graph.errors import SwathError
 from .arguments import Parser
-from .commands import bench, build, data, demo, detect, evaluate, info, onnx, train, verify, vivado
+from .commands import (
+    bench,
+    build,
+    data,
+    demo,
+    detect,
+    evaluate,
+    features,
+    info,
+    onnx,
+    qonnx,
+    train,
+    verify,
+    vivado,
+)
 
 INTERRUPTED = 130
 
@@ -17,7 +31,21 @@ INTERRUPTED = 130
 def build_parser() -> Parser:
     parser = Parser(prog="swath", description="Co-design toolkit for detecting objects on board a satellite.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (demo, detect, build, verify, vivado, onnx, bench, data, train, evaluate, info):
+    for module in (
+        demo,
+        detect,
+        build,
+        verify,
+        vivado,
+        onnx,
+        qonnx,
+        bench,
+        data,
+        train,
+        evaluate,
+        features,
+        info,
+    ):
         module.register(commands)
     return parser
 

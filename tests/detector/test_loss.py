@@ -62,6 +62,11 @@ def test_a_batch_with_no_objects_only_lowers_scores(head, maps):
     assert not head.box[0][-1].weight.grad.any()
 
 
+def test_the_logged_terms_add_up_to_the_loss(head, maps):
+    loss = detection_loss(head(maps), targets([4, 4, 60, 60]))
+    torch.testing.assert_close(sum(loss.terms.values()), loss.total)
+
+
 def test_the_loss_leads_the_head_to_the_boxes(head, maps):
     wanted = targets([10, 12, 34, 30], [50, 20, 90, 58], images=[0, 1])
     optimizer = torch.optim.Adam(head.parameters(), 3e-3)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from swath.detector.boxes import Detections
+from swath.detector.confusion import confusion_matrix
 from swath.detector.dataset import Sample, Split
 from swath.detector.labels.contents import read_usable
 from swath.detector.labels.layout import Layout
@@ -41,6 +42,22 @@ def test_difficult_objects_count_neither_way():
 def test_detections_in_a_crowd_count_neither_way():
     truth = np.array([[0, 0, 30, 10], [40, 0, 50, 10]], np.float32)
     assert scored(truth, row(3), crowd=[0]).overall.map50 == pytest.approx(1)
+
+
+def test_each_size_is_scored_on_its_own_objects():
+    truth = np.array([[0, 0, 10, 10], [100, 0, 300, 200]], np.float32)
+    by_size = scored(truth, truth[1:]).per_size
+    assert {size: scores.map50 for size, scores in by_size.items()} == pytest.approx({"small": 0, "large": 1})
+
+
+def test_confusion_counts_swaps_misses_and_false_alarms():
+    truth = np.vstack([row(4), [[200, 0, 300, 100]]]).astype(np.float32)
+    sample = Sample(None, None, truth, np.array([0, 0, 1, 1, 0]), np.arange(5) == 3, np.arange(5) == 4)
+    # Right, its double, swapped, too unsure, on the difficult one, and in the crowd.
+    boxes = np.vstack([truth[[0, 0, 1, 2, 3]], [[210, 10, 220, 20]]]).astype(np.float32)
+    found = Detections(boxes, np.array([0.9, 0.8, 0.9, 0.1, 0.9, 0.9]), np.array([0, 1, 1, 1, 1, 0]))
+    counts = confusion_matrix(Split(("a", "b"), (sample,)), [found])
+    assert counts.tolist() == [[1, 1, 0], [0, 0, 1], [0, 1, 0]]
 
 
 def test_no_detections_score_zero():

@@ -1,0 +1,29 @@
+"""swath qonnx"""
+
+import argparse
+from pathlib import Path
+
+from ..arguments import Commands, add_command, ending_in
+from ..result import Result
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "qonnx", run)
+    parser.add_argument("--out", type=ending_in(".onnx"), help="the file (default: <the design's name>.onnx)")
+
+
+def run(options: argparse.Namespace) -> Result:
+    """Write the fabric's layers as a QONNX model that equals the golden model."""
+    from ...detector.files import write_atomically
+    from ...quant.qonnx_export import INPUT_NAME, OUTPUT_NAME, to_qonnx
+    from ..compiled import CompiledDesign
+
+    compiled = CompiledDesign(options.design)
+    out = options.out or Path(f"{compiled.name}.onnx")
+    model = to_qonnx(compiled.graph, compiled.id)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(out, model.SerializeToString())
+    return Result(
+        {"design_id": compiled.id, "out": str(out), "input": INPUT_NAME, "output": OUTPUT_NAME},
+        f"Wrote {out}: layers 0 to {compiled.design.cut}, from {INPUT_NAME} (0 to 255) to {OUTPUT_NAME}",
+    )
