@@ -5,8 +5,6 @@ import json
 import sys
 from pathlib import Path
 
-import torch
-
 from ..detector.augment import CropRequest, Crops, collate
 from ..detector.files import write_atomically
 from ..detector.models import create_model
@@ -85,7 +83,6 @@ class TrainingRun:
             raise SwathError(
                 "--new-head and --classes speak of weights to start from; name them with --weights"
             )
-        torch.manual_seed(settings.seed)
         start = open_weights(path, settings.classes) if path else None
         name = settings.model or (start.info.model if start else self.design.model)
         self.design = self.design.with_network(name, settings.bits or self.design.layers)

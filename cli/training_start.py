@@ -2,6 +2,8 @@
 
 import sys
 
+import torch
+
 from ..detector.augment import Crops
 from ..detector.models import create_model
 from ..detector.transfer import transfer
@@ -27,6 +29,7 @@ def first_model(
     if settings.stage == "calibrate" and not same_classes:
         raise SwathError("--stage calibrate trains no new head; name the weights' classes with --classes")
 
+    torch.manual_seed(settings.seed)
     model = create_model(name, len(classes))
     if start:
         restore_float_layers(start.model.layers)

@@ -20,7 +20,7 @@ _VERSION_KEY = "swath_checkpoint_version"
 class Progress(BaseModel):
     steps: int = 0
     seconds: float = 0
-    first_loss: float = 0  # the highest of the first few steps
+    first_loss: float = 0
     loss_scaler: dict[str, int | float] = {}
 
 

@@ -27,8 +27,8 @@ from .team import Team
 
 STATISTICS_BATCHES, STATISTICS_BATCH = 4, 40
 MAX_GRADIENT_NORM = 10.0
-# A run has diverged when this many steps in a row all have this many times the loss of its first steps.
-DIVERGED_STEPS, DIVERGED_FACTOR, FIRST_STEPS = 20, 20, 5
+# A run has diverged when this many steps in a row all have this many times the first step's loss.
+DIVERGED_STEPS, DIVERGED_FACTOR = 20, 20
 
 
 class Step(NamedTuple):
@@ -157,11 +157,12 @@ class Trainer:
     def _check(self, loss: float) -> None:
         if not math.isfinite(loss):
             raise self._diverged(f"the loss is {loss}")
-        if self.progress.steps <= FIRST_STEPS:
-            self.progress.first_loss = max(self.progress.first_loss, loss)
+        if self.progress.steps == 1:
+            self.progress.first_loss = loss
         recent, first = self._recent_losses, self.progress.first_loss
         recent.append(loss)
-        if len(recent) == DIVERGED_STEPS and min(recent) > DIVERGED_FACTOR * first:
+        # A trained model's loss on a batch without objects is nearly 0.
+        if len(recent) == DIVERGED_STEPS and min(recent) > DIVERGED_FACTOR * max(first, 1):
             raise self._diverged(f"the loss rose from {first:.3g} to {loss:.3g}")
 
     def _check_finite(self, state: Mapping[str, Tensor]) -> None:

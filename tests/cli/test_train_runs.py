@@ -1,0 +1,192 @@
+"""Stopping, resuming and sharing a run, and what it leaves in its folder."""
+
+import csv
+import json
+import os
+import signal
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+from PIL import Image
+from tensorboardX.proto.event_pb2 import Event
+
+from swath.cli import training, training_stage
+from swath.detector.training import loop
+from swath.detector.training.log import StageLog
+from swath.detector.weights import read_weights
+from tests.scenes import write_dataset
+
+TINY = ("--model", "yolov7-w0.0625", "--crop", 64, "--batch", 2, "--json")
+
+
+class Killed(BaseException):
+    """Nothing handles it, so the files stay as SIGKILL would leave them."""
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setattr(loop, "STATISTICS_BATCH", 2)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr(training, "draw_losses", lambda *_: None)
+
+
+@pytest.fixture
+def data(tmp_path):
+    return write_dataset(tmp_path / "data", ["train"])
+
+
+@pytest.fixture
+def after_step(monkeypatch):
+    """Has something happen, once, when a step has been logged."""
+    events, add = {}, StageLog.add
+
+    def logged(log, step):
+        add(log, step)
+        events.pop((log._stage, step.number), lambda: None)()
+
+    monkeypatch.setattr(StageLog, "add", logged)
+    return events
+
+
+def rows(folder):
+    with Path(folder, "log.csv").open(newline="") as file:
+        return [
+            {key: value for key, value in row.items() if key != "seconds"} for row in csv.DictReader(file)
+        ]
+
+
+def board_losses(folder):
+    """Each record is a length, a checksum, an event and a checksum."""
+    losses = {}
+    for path in sorted(Path(folder).iterdir()):
+        records = path.read_bytes()
+        while records:
+            (length,) = struct.unpack_from("<Q", records)
+            event, records = Event.FromString(records[12 : 12 + length]), records[16 + length :]
+            for value in event.summary.value:
+                if value.tag == "loss/total":
+                    losses[event.step] = value.simple_value
+    return losses
+
+
+def kill():
+    raise Killed
+
+
+@pytest.mark.parametrize("recipe", [(), ("--optimizer", "sgd", "--precision", "float16", "--stage", "float")])
+def test_a_run_stopped_again_and_again_ends_as_if_it_never_was(
+    swath, data, after_step, undrawn, monkeypatch, recipe
+):
+    arguments = ("train", data, "--steps", 10, *TINY, *recipe)
+    whole = swath(*arguments, "--out", "whole").json
+
+    after_step["float", 1] = kill  # before any checkpoint
+    with pytest.raises(Killed):
+        swath(*arguments, "--out", "cut")
+    after_step["float", 2] = lambda: signal.raise_signal(signal.SIGINT)  # during step 3
+    stopped = swath(*arguments, "--out", "cut", "--resume")
+    assert stopped.status == 130
+    assert "Saved at step 3. To go on: swath train --resume cut" in stopped.err
+
+    after_step["float", 4] = lambda: monkeypatch.setattr(training_stage, "CHECKPOINT_SECONDS", 0)
+    after_step["float", 5] = lambda: monkeypatch.setattr(training_stage, "CHECKPOINT_SECONDS", 1e9)
+    after_step["float", 6] = kill  # two steps past the last checkpoint
+    with pytest.raises(Killed):
+        swath("train", "--resume", "cut")
+    after_step["quantized", 1] = after_step["float", 10] = lambda: signal.raise_signal(signal.SIGTERM)
+    assert "from step 4" in swath("train", "--resume", "cut").err
+    cut = swath("train", data.rename("moved"), "--resume", "cut", "--json").json
+
+    (info, state), (cut_info, cut_state) = (read_weights(Path(run["weights"])) for run in (whole, cut))
+    torch.testing.assert_close(cut_state, state, atol=0, rtol=0)
+    assert cut_info == info
+    assert rows("cut") == rows("whole") and len(rows("cut")) == 10
+    assert "has finished" in swath("train", "--resume", "cut").error
+
+
+def test_resuming_refuses_what_would_spoil_the_run(swath, data, after_step):
+    after_step["float", 1] = lambda: signal.raise_signal(signal.SIGINT)
+    swath("train", data, "--steps", 10, *TINY, "--stretch", "1%,99%", "--nodata", 7)
+    assert "go on with its run by --resume" in swath("train", data, "--out", "runs/1").error
+    assert "needs the run's folder" in swath("train", "--resume").error
+    assert "holds no run" in swath("train", "--resume", data).error
+    resume = ("train", "--resume", "runs/1")
+    assert "--learning-rate differs" in swath(*resume, "--stretch", "1%,99%", "--learning-rate", 1).error
+    with FileLock("runs/1/.lock"):
+        assert "another process" in swath(*resume).error
+    (data / "train/labelTxt/field0.txt").write_text("")
+    assert "have changed" in swath(*resume).error
+    os.truncate("runs/1/checkpoint.safetensors", 1000)
+    assert "checkpoint.safetensors is damaged" in swath(*resume).error
+    for text, message in (('{"version": 2}', "has format 2"), ("[]", "run.json is damaged")):
+        Path("runs/1/run.json").write_text(text)
+        assert message in swath(*resume).error
+
+
+def test_a_run_leaves_logs_pictures_and_both_models_scores(swath, small_design, tmp_path):
+    data = write_dataset(tmp_path / "data", images=1, name="$^_$")
+    result = swath(
+        "train", data, "--design", small_design, "--bits", "W8A8,w2a3,W5A2", "--steps", 5, *TINY
+    ).json
+    assert list(result["per_class"]) == list(result["float"]["per_class"]) == ["$^_$"]
+    assert json.loads(Path("runs/1/result.json").read_text()) == {"version": 1} | result
+    assert " ".join(map(str, read_weights(Path(result["weights"]))[0].quantized)) == "W8A8 W2A3 W5A2"
+
+    logged = rows("runs/1")
+    assert [(row["stage"], row["step"]) for row in logged] == [
+        *(("float", n) for n in "1234"),
+        ("quantized", "1"),
+    ]
+    totals = {int(row["step"]): float(row["total"]) for row in logged[:4]}
+    assert board_losses("runs/1/tensorboard/float") == pytest.approx(totals, rel=1e-5)
+    for name in ("loss", "precision-recall", "confusion"):
+        with Image.open(f"runs/1/{name}.png") as picture:
+            assert len(picture.getcolors(1 << 24)) > 50
+    assert not Path("runs/1/checkpoint.safetensors").exists()
+
+
+def test_a_loss_that_climbs_and_stays_finite_stops_the_run(swath, data, monkeypatch):
+    monkeypatch.setattr(loop, "DIVERGED_STEPS", 3)
+    outcome = swath("train", data, "--steps", 30, "--learning-rate", 30, *TINY)
+    assert "the loss rose from" in outcome.error
+
+
+def test_two_processes_share_one_run(data, tmp_path):
+    """Each process also saves the weights that it ended with, and the crops that it asked for."""
+    script = tmp_path / "spy.py"
+    script.write_text(
+        "import os, sys, torch\n"
+        "from swath.cli.main import main\n"
+        "from swath.detector.augment import Crops\n"
+        "from swath.detector.training.loop import Trainer\n"
+        "asked, crop, finish = [], Crops.__getitem__, Trainer.finish\n"
+        "Crops.__getitem__ = lambda crops, request: (asked.append(request.seed), crop(crops, request))[1]\n"
+        "def save(trainer):\n"
+        "    torch.save((asked, list(trainer.model.parameters())), os.environ['RANK'] + '.pt')\n"
+        "    finish(trainer)\n"
+        "Trainer.finish = save\n"
+        "sys.exit(main())\n"
+    )
+    launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    command = [*launch, "--nproc-per-node", 2, script, "train", data, "--steps", 5, *TINY]
+    on_cpu = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(
+        list(map(str, command)), cwd=tmp_path, env=on_cpu, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+
+    (asked, weights), (other_asked, other_weights) = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    torch.testing.assert_close(weights, other_weights, atol=0, rtol=0)
+    assert [asked[:4], other_asked[:4]] == [[(0, step, item) for step in range(4)] for item in (0, 1)]
+    info, _ = read_weights(tmp_path / json.loads(done.stdout)["weights"])
+    assert [line.endswith("in 2 processes") for line in info.history] == [True, True]
+    assert [path.name for path in (tmp_path / "runs").iterdir()] == ["1"]
+    assert len(rows(tmp_path / "runs/1")) == 5
