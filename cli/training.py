@@ -84,6 +84,9 @@ class TrainingRun:
                 "--new-head and --classes speak of weights to start from; name them with --weights"
             )
         start = open_weights(path, settings.classes) if path else None
+        if start and not settings.image_size and not settings.new_head:
+            # The weights know their objects at that size.
+            self.settings = settings = settings.model_copy(update={"image_size": start.info.image_size})
         name = settings.model or (start.info.model if start else self.design.model)
         self.design = self.design.with_network(name, settings.bits or self.design.layers)
         self._read_data(start.info.classes if start and not settings.new_head else None)
@@ -161,7 +164,7 @@ class TrainingRun:
         if folder.log.exists() and (losses := read_losses(folder.log)):
             draw_losses(folder.path / "loss.png", losses)
         if self.data.scoring is None:
-            return Result({"weights": str(weights)}, f"Wrote {weights}. There is no valid split to score.")
+            return Result({"weights": str(weights)}, f"Wrote {weights}. No split was left to score on.")
         scored, *parent = (
             score_weights(open_weights(path), self.data.scoring, self.design.tile_size, Scaling(scale=1))
             for path in [weights, *([folder.weights("float")] if stage == "both" else [])]

@@ -20,11 +20,8 @@ CHECKPOINT_SECONDS = 60
 
 def lead_stage(trainer: Trainer, info: WeightsInfo, folder: RunFolder) -> WeightsInfo:
     """Trains, and writes the stage's weights."""
-    stage, settings, progress = (
-        "quantized" if info.quantized else "float",
-        _describe(trainer),
-        trainer.progress,
-    )
+    stage = "quantized" if info.quantized else "float"
+    settings, progress = _describe(trainer), trainer.progress
     going_on = f", from step {progress.steps}" if progress.steps else ""
     print(f"Training the {stage} {info.model}{going_on}: {settings}", file=sys.stderr)
     log = StageLog(folder.log, folder.boards, stage, progress.steps)
@@ -73,8 +70,9 @@ def follow_stage(trainer: Trainer) -> None:
 def _describe(trainer: Trainer) -> str:
     recipe, team = trainer.recipe, trainer.team
     where = torch.cuda.get_device_name() if team.device.type == "cuda" else "the CPU"
+    resized = f" resized to {size} px" if (size := trainer.crops.image_size) else ""
     return (
-        f"{recipe.batch} crops of {recipe.crop} px from {len(trainer.crops.samples)} images, "
+        f"{recipe.batch} crops of {recipe.crop} px from {len(trainer.crops.samples)} images{resized}, "
         f"{'SGD, ' if recipe.optimizer == 'sgd' else ''}learning rate {recipe.learning_rate:g}, "
         f"seed {recipe.seed}, on {where}{f' in {team.size} processes' if team.size > 1 else ''}"
     )

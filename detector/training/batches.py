@@ -15,6 +15,7 @@ from ..augment import CropRequest, Crops, collate
 from .recipe import Recipe
 from .team import Team
 
+STATISTICS_BATCH = 40
 MAX_LOADERS = 16
 LOADER_DEADLINE_SECONDS = 300
 
@@ -22,14 +23,20 @@ LOADER_DEADLINE_SECONDS = 300
 def crop_requests(recipe: Recipe, images: int, step: int, seconds: float) -> list[CropRequest]:
     """The whole batch that follows `step` steps."""
     mosaic = not recipe.plain_share or recipe.progress(step, seconds) < 1 - recipe.plain_share
-
-    def lead(item: int) -> int | None:
-        epoch, place = divmod(step * recipe.batch + item, images)
-        return int(_order(recipe.seed, epoch, images)[place]) if recipe.by_epoch else None
-
     return [
-        CropRequest((recipe.seed, step, item), recipe.crop, mosaic, lead(item))
+        CropRequest(
+            (recipe.seed, step, item), recipe.crop, mosaic, _lead(recipe, images, step * recipe.batch + item)
+        )
         for item in range(recipe.batch)
+    ]
+
+
+def statistics_requests(recipe: Recipe, images: int, number: int) -> list[CropRequest]:
+    """A batch of new crops like those of the last steps."""
+    mosaic, first = not recipe.plain_share, number * STATISTICS_BATCH
+    return [
+        CropRequest((recipe.seed, number, item, 1), recipe.crop, mosaic, _lead(recipe, images, first + item))
+        for item in range(STATISTICS_BATCH)
     ]
 
 
@@ -57,6 +64,11 @@ def load_batches(
         return tensor.to(team.device, non_blocking=True)
 
     return ((moved(pixels), Targets(*map(moved, targets))) for pixels, targets in loader)
+
+
+def _lead(recipe: Recipe, images: int, crop: int) -> int | None:
+    epoch, place = divmod(crop, images)
+    return int(_order(recipe.seed, epoch, images)[place]) if recipe.by_epoch else None
 
 
 @lru_cache(maxsize=2)

@@ -12,20 +12,20 @@ import torch
 from torch import Tensor, nn
 
 from ..assign import Targets
-from ..augment import CropRequest, Crops, collate, vary_colour
+from ..augment import Crops, collate, vary_colour
 from ..devices import autocast_type
 from ..errors import DetectorError
 from ..loss import Loss, detection_loss
 from ..network import Detector, normalise
 from ..yolov7.head import AnchorPrediction
 from ..yolov7.loss import anchor_loss
-from .batches import load_batches
+from .batches import load_batches, statistics_requests
 from .checkpoint import Progress
 from .optimizers import create_optimizers, optimizer_tensors, restore_optimizer
 from .recipe import Recipe
 from .team import Team
 
-STATISTICS_BATCHES, STATISTICS_BATCH = 4, 40
+STATISTICS_BATCHES = 4
 MAX_GRADIENT_NORM = 10.0
 # A run has diverged when this many steps in a row all have this many times the first step's loss.
 DIVERGED_STEPS, DIVERGED_FACTOR = 20, 20
@@ -92,13 +92,10 @@ class Trainer:
 
     def finish(self) -> None:
         """Takes the averaged weights, and measures BatchNorm's statistics on crops like the last ones."""
-        recipe = self.recipe
 
         def batch(number: int) -> Tensor:
-            seeds = ((recipe.seed, number, item, 1) for item in range(STATISTICS_BATCH))
-            pixels, _ = collate(
-                [self.crops[CropRequest(s, recipe.crop, not recipe.plain_share)] for s in seeds]
-            )
+            requests = statistics_requests(self.recipe, len(self.crops.samples), number)
+            pixels, _ = collate([self.crops[request] for request in requests])
             return normalise(vary_colour(pixels.to(self.team.device)))
 
         if self.result is not self.model:
@@ -139,9 +136,8 @@ class Trainer:
             loss = detection_loss(prediction, targets)
         self.model.zero_grad()
         # The YOLO papers' rates for SGD are meant for a loss summed over the batch.
-        self._scaler.scale(
-            loss.total * (self.recipe.batch if self.recipe.optimizer == "sgd" else 1)
-        ).backward()
+        weight = self.recipe.batch if self.recipe.optimizer == "sgd" else 1
+        self._scaler.scale(weight * loss.total).backward()
         for optimizer in self._optimizers:
             self._scaler.unscale_(optimizer)
         norm = nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM)

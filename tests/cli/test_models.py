@@ -24,7 +24,7 @@ def test_every_model_can_be_quantized_lowered_and_run_through_the_scc(name, tmp_
 
 def test_the_shipped_weights_qonnx_equals_their_golden_model(swath, small_design):
     result, compiled = (
-        swath("export", "qonnx", "--design", small_design, "--json").json,
+        swath("qonnx", "--design", small_design, "--json").json,
         CompiledDesign(small_design),
     )
     model, tile, (output,) = ModelWrapper(result["out"]), compiled.rendered_tile(), compiled.graph.outputs
@@ -33,7 +33,7 @@ def test_the_shipped_weights_qonnx_equals_their_golden_model(swath, small_design
     assert np.array_equal(features[0].transpose(1, 2, 0), expected)
     assert {entry.key: entry.value for entry in model.model.metadata_props}["design_id"] == compiled.id
     assert result["design_id"] == compiled.id
-    assert "must end in .onnx" in swath("export", "qonnx", "--out", small_design).error
+    assert "must end in .onnx" in swath("qonnx", "--out", small_design).error
 
 
 def test_feature_maps_are_drawn_and_never_over_their_image(swath, small_design):

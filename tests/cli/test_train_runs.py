@@ -16,7 +16,7 @@ from PIL import Image
 from tensorboardX.proto.event_pb2 import Event
 
 from swath.cli import training, training_stage
-from swath.detector.training import loop
+from swath.detector.training import batches, loop
 from swath.detector.training.log import StageLog
 from swath.detector.weights import read_weights
 from tests.scenes import write_dataset
@@ -30,7 +30,7 @@ class Killed(BaseException):
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(loop, "STATISTICS_BATCH", 2)
+    monkeypatch.setattr(batches, "STATISTICS_BATCH", 2)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from swath.detector.augment import CropRequest, Crops
 from swath.detector.labels.contents import read_usable
 from swath.detector.labels.layout import Layout
 from swath.detector.models import create_model
-from swath.detector.training import loop
+from swath.detector.training import batches
 from swath.detector.training.batches import crop_requests
 from swath.detector.training.optimizers import create_optimizers
 from swath.detector.weights import read_weights
@@ -27,7 +27,7 @@ WEIGHTS = SHIPPED / "aircraft-stem.safetensors"
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(loop, "STATISTICS_BATCH", 2)
+    monkeypatch.setattr(batches, "STATISTICS_BATCH", 2)
     for drawing in ("draw_losses", "draw_scores"):
         monkeypatch.setattr(training, drawing, lambda *_: None)
 
@@ -81,11 +81,15 @@ def test_the_ctam_preset_learns_from_train_and_valid_and_is_scored_on_test(swath
     small = ("--model", "yolov7-w0.0625", "--image-size", 64, "--epochs", 2, "--batch", 2, "--json")
     result = swath("train", data, "--preset", "ctam", *small).json
     info, state = read_weights(Path(result["weights"]))
-    assert info.history[0].startswith("float: 2 steps of 2 crops of 64 px from 2 images, SGD")
+    assert info.history[0].startswith(
+        "float: 2 steps of 2 crops of 64 px from 2 images resized to 64 px, SGD"
+    )
     assert state["head.anchors"].max() < 32  # fitted, to objects a quarter of their size
     again = swath("eval", data, "--split", "test", "--weights", result["weights"], "--json")
     assert "1 of them resized" in again.err
     assert again.json["per_class"] == result["per_class"]
+    onward = swath("train", data, "--weights", result["weights"], "--stage", "calibrate", *BRIEFLY)
+    assert "1 of them resized" in onward.err
 
 
 @pytest.mark.parametrize(
