@@ -1,12 +1,12 @@
 """Attention over many tokens on the CPU: in blocks, and in only the directions that the tile fills."""
 
 import math
+from typing import cast
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ...graph.errors import SwathError
 from .convolution import Scratch
 from .folding import FoldedTransformer
 
@@ -16,7 +16,8 @@ LOGIT_TOLERANCE = 2.0**-5
 VALUE_TOLERANCE = 2.0**-4
 # With fewer tokens for each channel, finding the directions costs more than it saves.
 TOKENS_PER_CHANNEL = 32
-QUERY_BLOCK = 192
+QUERY_BLOCK = 128
+AXIS_STEPS = 3
 
 _VECTOR = 32  # floats that PyTorch's widest loop takes in one step
 _GRAIN = 32768  # the least work that PyTorch gives a thread
@@ -38,8 +39,6 @@ class CpuTransformer(nn.Module):
         mean = tokens.mean(0)
         centred = tokens - mean
         spread = _second_moment(centred)
-        if not np.isfinite(spread).all():
-            return self._fused(x)
         queries, keys = _thin_logits(self.query(tokens).mul_(math.log2(math.e)), centred, spread)
         values, directions = _thin_values(centred, self.value.weight, spread)
         mixed = torch.addmm(self.skip.bias + self.value(mean), tokens, self.skip.weight.T)
@@ -75,26 +74,27 @@ class CpuTransformer(nn.Module):
         return logits
 
 
-def _thin_logits(queries: Tensor, keys: Tensor, spread: NDArray[np.float64]) -> tuple[Tensor, Tensor]:
+def _thin_logits(queries: Tensor, keys: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
     """Narrower queries and keys with the same products, to within the tolerance.
 
     The keys are whitened, so the length that a query loses is the root mean square of its logits' errors."""
-    root = np.linalg.cholesky(spread + (1e-5 * spread.trace() + 1e-12) * np.eye(len(spread)))
+    root = _root(spread, 1e-5)
     axes = _principal_axes(root.T @ _second_moment(queries) @ root)
-    queries = queries @ _tensor(root @ axes)
+    queries = queries @ (root @ axes).float()
+    keys = keys @ torch.linalg.solve_triangular(root.T, axes, upper=True).float()
     rank = _rank(queries, LOGIT_TOLERANCE)
-    return queries[:, :rank], (keys @ _tensor(np.linalg.solve(root.T, axes)))[:, :rank]
+    return queries[:, :rank], keys[:, :rank]
 
 
-def _thin_values(tokens: Tensor, weight: Tensor, spread: NDArray[np.float64]) -> tuple[Tensor, Tensor]:
+def _thin_values(tokens: Tensor, weight: Tensor, spread: Tensor) -> tuple[Tensor, Tensor]:
     """The values' coordinates, and the directions that those stand for."""
-    matrix = weight.double().numpy()
-    moment = matrix @ spread @ matrix.T
+    weight = weight.double()
+    moment = weight @ spread @ weight.T
     axes = _principal_axes(moment)
-    values = tokens @ _tensor(matrix.T @ axes)
-    rank = _rank(values, VALUE_TOLERANCE * abs(moment.trace()) ** 0.5)
+    values = tokens @ (weight.T @ axes).float()
+    rank = _rank(values, VALUE_TOLERANCE * float(moment.trace().abs().sqrt()))
     rank += -(rank + 1) % 4  # with the row of ones, a whole number of the product's steps
-    return values[:, :rank], _tensor(axes[:, :rank])
+    return values[:, :rank], axes[:, :rank].float()
 
 
 def _rank(rows: Tensor, tolerance: float) -> int:
@@ -103,17 +103,30 @@ def _rank(rows: Tensor, tolerance: float) -> int:
     return max(1, int((tails.amax(0) > tolerance**2).sum()))
 
 
-def _second_moment(rows: Tensor) -> NDArray[np.float64]:
-    return (rows.T @ rows).double().div_(len(rows)).numpy()
+def _second_moment(rows: Tensor) -> Tensor:
+    return (rows.T @ rows).double().div_(len(rows))
 
 
-def _principal_axes(moment: NDArray[np.float64]) -> NDArray[np.float64]:
-    """As columns, the strongest first. PyTorch's own `eigh` varies with the number of threads."""
-    return np.linalg.eigh(moment)[1][:, ::-1]
+def _principal_axes(moment: Tensor) -> Tensor:
+    """Orthonormal columns near the eigenvectors, the strongest first, by steps of the QR algorithm.
+
+    Near is enough, since `_rank` measures what they leave out. `eigh` varies with the number of threads."""
+    root, axes = _root(moment, 1e-7), torch.eye(len(moment), dtype=moment.dtype)
+    for _ in range(AXIS_STEPS):
+        # root = Q upper for an orthogonal Q, and on Q's axes the moment is upper upperᵀ.
+        upper = torch.linalg.cholesky(root.T @ root).T
+        axes = torch.linalg.solve_triangular(upper, axes @ root, upper=True, left=False)
+        root = torch.linalg.cholesky(upper @ upper.T)
+    return axes
 
 
-def _tensor(array: NDArray[np.floating]) -> Tensor:
-    return torch.from_numpy(array.astype(np.float32))
+def _root(moment: Tensor, floor: float) -> Tensor:
+    """The Cholesky factor, with `floor` of the trace added in each direction; more, if rounding needs it."""
+    if not moment.isfinite().all():
+        raise SwathError("attention overflowed; the design's weights are damaged")
+    shifted = moment + (floor * moment.trace().abs() + 1e-30) * torch.eye(len(moment), dtype=moment.dtype)
+    root, failed = torch.linalg.cholesky_ex(shifted)
+    return _root(moment, 100 * floor) if failed else cast(Tensor, root)
 
 
 def _whole_vectors(size: int) -> int:

@@ -1,13 +1,15 @@
 """The detector after the cut, with every linear step merged into its neighbour. Runs on any device."""
 
 import copy
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from ...detector.blocks import CBS, C2f
-from ...detector.ctam import SimplifiedTransformer
+from ...detector.ctam import CTAM, SimplifiedTransformer
+from ...detector.head import Head
 from ...detector.network import Detector
 from .bundle import SccBundle
 
@@ -79,6 +81,11 @@ def after_cut(bundle: SccBundle) -> Detector:
 def fold(bundle: SccBundle) -> Detector:
     model = after_cut(bundle)
     replace_modules(model, _folded)
+    if type(model.head) is Head:
+        for attention, *branches in zip(model.attention, model.head.box, model.head.classify, strict=True):
+            context = attention.context if type(attention) is CTAM else attention
+            if isinstance(context, FoldedTransformer):
+                _make_headroom(context, [branch.get_parameter("0.conv.weight") for branch in branches])
     return model.eval().requires_grad_(False)
 
 
@@ -104,6 +111,19 @@ def _folded(module: nn.Module) -> nn.Module:
             case [nn.Conv2d() as conv, nn.SiLU()]:
                 return ConvSiLU(conv)
     return module
+
+
+def _make_headroom(context: FoldedTransformer, readers: Sequence[Tensor]) -> None:
+    """Moves a power of two, which rounds nothing, from the transformer's output into the weights that read it.
+
+    With no norm in it, CTAM's output grows in training to the edge of float16's range. The readers'
+    BatchNorms have measured it: their folded weights are as small as it is large."""
+    length = float(torch.cat(list(readers)).flatten(1).norm(dim=1).median())
+    gain = 2.0 ** max(0, -math.frexp(length)[1])
+    for parameter in (*context.skip.parameters(), *context.value.parameters()):
+        parameter /= gain
+    for weight in readers:
+        weight *= gain
 
 
 def _linear(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:

@@ -1,5 +1,6 @@
 """The anchor-free head's box branch, run only around the cells whose boxes are wanted."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -9,9 +10,9 @@ from ...detector.head import DISTANCE_BINS, STRIDES, Head
 from .convolution import Scratch
 from .folding import ConvSiLU
 
-# Cells go through in groups of one size. A cell then meets the same arithmetic, and gets the same bits,
-# however many follow it.
-GROUP = 16
+# A cell's rank alone settles how its box is computed, so it gets the same bits however many cells follow.
+GROUP = 16  # cells in one product
+SPARSE_SHARE = 1 / 32  # of a map's cells; the ones after these come from running the branch everywhere
 
 
 class SparseBoxes:
@@ -22,7 +23,7 @@ class SparseBoxes:
         ]
 
     def __call__(self, maps: Sequence[Tensor], cells: Tensor) -> Tensor:
-        """One tile's boxes at `cells`, which are numbered as in `Prediction`."""
+        """One tile's boxes at `cells`, which are numbered as in `Prediction` and come best first."""
         boxes, first = torch.empty(len(cells), 4), 0
         for scale, x in zip(self._scales, maps, strict=True):
             end = first + x.shape[2] * x.shape[3]
@@ -34,8 +35,6 @@ class SparseBoxes:
 
 
 class _Scale:
-    """Two 3×3 convolutions and a 1×1, as products on the 5×5 patch that a cell sees."""
-
     def __init__(self, branch: nn.Module, stride: int, scratch: Scratch) -> None:
         first, second, last = branch.children()
         assert isinstance(first, ConvSiLU) and isinstance(second, ConvSiLU) and isinstance(last, nn.Conv2d)
@@ -43,22 +42,37 @@ class _Scale:
             (conv.weight.permute(0, 2, 3, 1).flatten(1), conv.bias)
             for conv in (first.conv, second.conv, last)
         ]
-        self._stride, self._scratch = stride, scratch
+        self._branch, self._stride, self._scratch = branch, stride, scratch
 
     def __call__(self, x: Tensor, cells: Tensor) -> Tensor:
-        frame, width = self._scratch.framed(x, 2, 2), x.shape[3]
-        windows = frame.unfold(0, 3, 1).unfold(1, 3, 1).permute(0, 1, 3, 4, 2)
-        # The second convolution pads with zeros, not with what the first would give outside the map.
-        inside = nn.functional.pad(torch.ones(x.shape[2:]), (1, 1, 1, 1))
-        groups = nn.functional.pad(cells, (0, -len(cells) % GROUP)).split(GROUP)
-        boxes = [self._group(windows, inside, group // width, group % width) for group in groups]
+        height, width = x.shape[2:]
+        most = GROUP * math.ceil(height * width * SPARSE_SHARE / GROUP)
+        best, rest = cells[:most], cells[most:]
+        frame = self._scratch.framed(x, 2, 2)
+        groups = nn.functional.pad(best, (0, -len(best) % GROUP)).split(GROUP)
+        boxes = [self._decode(self._logits(frame, group), group, width) for group in groups]
+        if len(rest):
+            logits = self._branch(x)[0].flatten(1).T
+            boxes.append(self._decode(logits, torch.arange(height * width), width)[rest])
         return torch.cat(boxes)[: len(cells)]
 
-    def _group(self, windows: Tensor, inside: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    def _logits(self, frame: Tensor, cells: Tensor) -> Tensor:
+        """Two 3×3 convolutions and a 1×1, as products on the 5×5 patch that each cell sees."""
         linear, silu, (first, second, last) = nn.functional.linear, nn.functional.silu, self._layers
-        around = rows[:, None, None] + torch.arange(3)[:, None], columns[:, None, None] + torch.arange(3)
-        y = silu(linear(windows[around].flatten(3), *first)) * inside[around][..., None]
-        logits = linear(silu(linear(y.flatten(1), *second)), *last).view(GROUP, 4, DISTANCE_BINS)
-        distances = (logits.softmax(-1) * torch.arange(DISTANCE_BINS)).sum(-1)
-        centres = torch.stack([columns, rows], dim=1) + 0.5
+        pitch, steps = frame.shape[1], torch.arange(3)
+        height, width = frame.shape[0] - 4, pitch - 4
+        rows, columns = (
+            (cells // width)[:, None, None] + steps[:, None],
+            (cells % width)[:, None, None] + steps,
+        )
+        pixels = (rows * pitch + columns)[..., None, None] + steps[:, None] * pitch + steps
+        windows = frame.flatten(0, 1).index_select(0, pixels.flatten()).view(GROUP, 3, 3, -1)
+        # The second convolution pads with zeros, not with what the first would give outside the map.
+        inside = (rows > 0) & (rows <= height) & (columns > 0) & (columns <= width)
+        y = silu(linear(windows, *first)) * inside[..., None]
+        return linear(silu(linear(y.flatten(1), *second)), *last)
+
+    def _decode(self, logits: Tensor, cells: Tensor, width: int) -> Tensor:
+        distances = (logits.reshape(-1, 4, DISTANCE_BINS).softmax(-1) * torch.arange(DISTANCE_BINS)).sum(-1)
+        centres = torch.stack([cells % width, cells // width], dim=1) + 0.5
         return torch.cat([centres - distances[:, :2], centres + distances[:, 2:]], dim=1) * self._stride
