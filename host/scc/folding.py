@@ -114,16 +114,16 @@ def _folded(module: nn.Module) -> nn.Module:
 
 
 def _make_headroom(context: FoldedTransformer, readers: Sequence[Tensor]) -> None:
-    """Moves a power of two, which rounds nothing, from the transformer's output into the weights that read it.
+    """Moves a power of two, which rounds nothing, from the transformer's output to the weights that read it.
 
     With no norm in it, CTAM's output grows in training to the edge of float16's range. The readers'
     BatchNorms have measured it: their folded weights are as small as it is large."""
     length = float(torch.cat(list(readers)).flatten(1).norm(dim=1).median())
     gain = 2.0 ** max(0, -math.frexp(length)[1])
     for parameter in (*context.skip.parameters(), *context.value.parameters()):
-        parameter /= gain
+        parameter.div_(gain)
     for weight in readers:
-        weight *= gain
+        weight.mul_(gain)
 
 
 def _linear(weight: Tensor, bias: Tensor | None = None) -> nn.Linear:
