@@ -32,4 +32,4 @@ class Tolerance:
 
 
 FLOAT32 = Tolerance(score=0.002, pixels=0.1)
-FLOAT16 = Tolerance(score=0.03, pixels=1.0)
+FLOAT16 = Tolerance(score=0.015, pixels=1.0)

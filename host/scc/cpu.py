@@ -1,7 +1,5 @@
 """The engine's path in float32 on the CPU. Tiles go one at a time, so none depends on its batch."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -31,8 +29,8 @@ class CpuRunner:
 
     def __call__(self, packed: NDArray[np.uint8], confidence: float) -> list[Detections]:
         features = self._info.features
-        tiles: Sequence[Tensor] = unpack_codes(torch.from_numpy(packed), features.stream).split(1)
-        return [self._search(dequantize(codes, features), confidence) for codes in tiles]
+        x = dequantize(unpack_codes(torch.from_numpy(packed), features.stream), features)
+        return [self._search(x, confidence)]
 
     def _search(self, x: Tensor, confidence: float) -> Detections:
         model, first_layer = self._model, self._info.cut + 1

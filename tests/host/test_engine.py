@@ -18,7 +18,7 @@ from swath.graph.stream import Stream, pack
 from swath.host.scc.agreement import FLOAT16, FLOAT32, Tolerance
 from swath.host.scc.bundle import SccBundle, save_scc_bundle
 from swath.host.scc.engine import Engine
-from swath.host.scc.folding import fold
+from swath.host.scc.folding import after_cut, fold
 from swath.host.scc.unpacking import dequantize
 from tests.engines import CPU, LOW, airfield, assert_identical, bundle_for, plain
 
@@ -137,6 +137,22 @@ def test_float16_is_within_its_tolerance():
     assert engine.description == "cpu, float16"
     assert FLOAT16.strays(found, plain(bundle, tile)) == 0
     assert_identical(engine.candidates([tile], 0.25)[0], found[found.scores >= 0.25])
+
+
+def test_float16_holds_a_ctam_whose_output_is_beyond_its_range():
+    bundle, tile = replace(bundle_for(256, 256), model=after_cut(bundle_for(256, 256))), airfield(256, 256)
+    context, head = bundle.model.attention[0].context, bundle.model.head
+    # The same detector, but for the size of one map.
+    gain = 1e5
+    mlp = torch.eye(64) + context.mlp[1].weight @ context.mlp[0].weight
+    context.mlp[1].bias.copy_(gain * context.mlp[1](context.mlp[0].bias))
+    context.mlp[1].weight.copy_(gain * mlp - torch.eye(64))
+    nn.init.eye_(context.mlp[0].weight)
+    nn.init.zeros_(context.mlp[0].bias)
+    for branch in (head.box[0], head.classify[0]):
+        branch[0].conv.weight.div_(gain)
+    (found,) = Engine(bundle, CPU, half=True).candidates([tile], LOW)
+    assert FLOAT16.strays(found, plain(bundle_for(256, 256), tile)) == 0
 
 
 def test_an_overflow_in_float16_is_an_error_and_not_an_empty_sky():

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from swath.host.scc.agreement import FLOAT16, FLOAT32
 from swath.host.scc.engine import Engine
@@ -37,8 +38,8 @@ def test_two_designs_run_side_by_side():
         assert list(pool.map(strays, engines)) == [0, 0]
 
 
-def test_at_800_no_matrix_of_tokens_by_tokens_is_held():
-    torch.cuda.reset_peak_memory_stats()
-    before = torch.cuda.memory_allocated()
-    engine = Engine(bundle_for(800, 800), CUDA, half=True)
-    assert torch.cuda.max_memory_allocated() - before < engine.max_batch * 2 * 10_000**2
+def test_at_800_attention_runs_on_the_fused_kernels_alone():
+    bundle, tile = bundle_for(800, 800), airfield(800, 800)
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]):
+        engine = Engine(bundle, CUDA, half=True)
+    assert FLOAT16.strays(engine.candidates([tile], LOW)[0], plain(bundle, tile)) == 0

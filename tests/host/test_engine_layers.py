@@ -7,8 +7,9 @@ from torch import nn
 
 from swath.cli.scc_baselines import PaperTransformer
 from swath.detector.ctam import SimplifiedTransformer
+from swath.graph.errors import SwathError
 from swath.graph.stream import Stream, pack
-from swath.host.scc import attention
+from swath.host.scc import directions
 from swath.host.scc.attention import CpuTransformer
 from swath.host.scc.convolution import CpuConv, Scratch
 from swath.host.scc.folding import FoldedTransformer
@@ -57,15 +58,19 @@ def tokens(strengths):
 
 
 @pytest.mark.parametrize("strength", [0, 2, 40], ids=["blank", "mild", "overflowing"])
-def test_attention_in_blocks(strength):
+def test_attention_in_blocks_is_exact_when_nothing_may_be_left_out(strength, monkeypatch):
+    monkeypatch.setattr(directions, "LOGIT_TOLERANCE", 0)
+    monkeypatch.setattr(directions, "VALUE_TOLERANCE", 0)
     source, x = SimplifiedTransformer(16), tokens(torch.ones(16) * strength)
-    # The weakest directions of the values could be dropped otherwise.
-    for layer in (source.project, *source.mlp):
-        nn.init.orthogonal_(layer.weight, 0.7)
-    for weight in source.qkv.weight.chunk(3):
-        weight.copy_(nn.init.orthogonal_(torch.empty(16, 16), 0.7))
-    found, expected = CpuTransformer(FoldedTransformer(source), Scratch())(x), source(x)
-    torch.testing.assert_close(found, expected, atol=1e-3 * max(strength, 0.01), rtol=0)
+    found = CpuTransformer(FoldedTransformer(source), Scratch())(x)
+    torch.testing.assert_close(found, source(x), atol=1e-5 * (1 + strength**2), rtol=0)
+
+
+def test_damaged_attention_is_an_error():
+    source = SimplifiedTransformer(16)
+    source.qkv.weight[0, 0] = torch.nan
+    with pytest.raises(SwathError, match="weights are damaged"):
+        CpuTransformer(FoldedTransformer(source), Scratch())(tokens(torch.ones(16)))
 
 
 @pytest.mark.parametrize("stray", [0, 3], ids=["alike", "one token unlike the rest"])
@@ -73,13 +78,18 @@ def test_dropped_directions_hold_no_more_than_the_tolerances(stray):
     keys = tokens(0.4 ** torch.arange(16))[0].flatten(1).T
     keys[7] += stray * torch.randn(16)
     keys = keys - keys.mean(0)
-    queries, weight, spread = keys @ torch.randn(16, 16), torch.randn(16, 16), attention._second_moment(keys)
+    weight, bias, spread = torch.randn(16, 16), torch.randn(16), directions.second_moment(keys)
 
-    thin_queries, thin_keys = attention._thin_logits(queries, keys, spread)
-    errors = (thin_queries @ thin_keys.T - queries @ keys.T).square().mean(1).sqrt()
-    assert thin_keys.shape[1] < 12 and errors.max() <= attention.LOGIT_TOLERANCE
+    def kept(ranked):
+        assert np.median(ranked.ranks) < 10
+        return ranked.rows * (torch.arange(16) < torch.tensor(ranked.ranks)[:, None])
 
-    thin_values, directions = attention._thin_values(keys, weight, spread)
-    values = keys @ weight.T
-    errors = (thin_values @ directions.T - values).norm(dim=1) / values.square().sum(1).mean().sqrt()
-    assert thin_values.shape[1] < 12 and errors.max() <= attention.VALUE_TOLERANCE
+    queries, to_keys = directions.rank_queries(keys, spread, weight, bias)
+    logits = (keys @ weight.T + bias)[queries.order] @ keys.T
+    errors = (kept(queries) @ (keys @ to_keys).T - logits).square().mean(1).sqrt()
+    assert errors.max() <= directions.LOGIT_TOLERANCE
+
+    values, axes = directions.rank_values(keys, spread, weight)
+    whole = keys[values.order] @ weight.T
+    errors = (kept(values) @ axes.T - whole).norm(dim=1) / whole.square().sum(1).mean().sqrt()
+    assert errors.max() <= directions.VALUE_TOLERANCE
