@@ -8,7 +8,7 @@ from torch import Tensor
 from ...graph.errors import SwathError
 
 # What is left out. Of any query: the root mean square of its logits' errors, in base two.
-LOGIT_TOLERANCE = 2.0**-5
+LOGIT_TOLERANCE = 2.0**-6
 # Of any token's value: the error's length, as a share of the values' root mean square length.
 VALUE_TOLERANCE = 2.0**-4
 AXIS_STEPS = 3
