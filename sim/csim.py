@@ -1,5 +1,6 @@
 """The hls4ml core in C simulation: the project's own firmware and test bench, compiled with g++."""
 
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -17,6 +18,15 @@ BUILD_SECONDS = 1800
 SECONDS_PER_MEGAVALUE = 300  # of input; about a hundred times what the stem takes
 
 _FLAGS = ["-O2", "-std=c++14", "-w", "-Ifirmware/ap_types", f"firmware/{TOP}.cpp", TEST_BENCH, "-o", "csim"]
+# An array of ap_int is initialised by an inlined constructor for each value, and g++ takes many minutes and
+# gigabytes over 100,000 of those. The compiler's copy of a header has the same numbers go through a loop.
+_ARRAY = re.compile(rb"^(\w+) (\w+)(\[\d+\]) = (\{[-\d, ]*\});", re.MULTILINE)
+_FILLED_ARRAY = (
+    rb"#include <algorithm>\n"
+    rb"static const long long \2_values\3 = \4;\n"
+    rb"\1 \2\3;\n"
+    rb"static const auto \2_end = std::copy(std::begin(\2_values), std::end(\2_values), \2);"
+)
 
 
 def compile_project(folder: Path) -> tools.Tool:
@@ -27,6 +37,8 @@ def compile_project(folder: Path) -> tools.Tool:
         return scratch / "csim"
 
     files = read_files(folder, "firmware/**/*.h", "firmware/*.cpp", TEST_BENCH)
+    for name in read_files(folder, "firmware/weights/*.h"):
+        files[name] = _ARRAY.sub(_FILLED_ARRAY, files[name])
     program = cached("the C simulation", files, [_FLAGS, compiler.run(["--version"], seconds=60)], build)
     return tools.Tool("the C simulation", (str(program),))
 

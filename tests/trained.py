@@ -24,6 +24,10 @@ def random_design(folder, name, bits, tile, **settings):
     layers = [LayerBits(weight_bits=weight, output_bits=output) for weight, output in bits]
     pixels = torch.from_numpy(np.stack([np.array(render_airfield(*tile, seed).image) for seed in range(3)]))
     model = create_model(name, 2)
+    # At full gain, a deep random network magnifies float32's rounding to a tenth of a pixel.
+    for module in model.layers[len(bits) :].modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.weight.data.fill_(0.25)
     torch.optim.swa_utils.update_bn([normalise(pixels)], model)
     quantize_layers(model.layers, layers)
     calibrate(model.layers, pixels)
