@@ -1,5 +1,6 @@
 """A model's scores on labelled images, each read as `swath detect` would read it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from tqdm import tqdm
 
 from ..detector.boxes import Detections
 from ..detector.confusion import confusion_matrix
-from ..detector.dataset import Split
+from ..detector.dataset import Sample, Split
 from ..detector.devices import best_device
 from ..detector.metrics import SCORING_CONFIDENCE, Evaluation, Scores, score
 from ..detector.predict import Network
@@ -18,7 +19,7 @@ from ..detector.weights import WeightsInfo
 from ..graph.preprocess import Preprocessing
 from ..quant.golden import split_network
 from .any_weights import Weights
-from .detection import search_scene
+from .detection import Findings, search_scene
 from .result import Result, table
 
 _COLUMNS = ("precision", "recall", "F1", "mAP50", "mAP70", "mAP90", "mAP50-95")
@@ -37,6 +38,15 @@ class Scored(NamedTuple):
 
 
 def score_weights(weights: Weights, data: Split, tile: tuple[int, int], scaling: Scaling) -> Scored:
+    scenes = search_samples(weights, data.samples, tile, scaling, SCORING_CONFIDENCE)
+    found = [scene.found for scene in scenes]
+    resized = sum(scene.record["scale"] != [1, 1] for scene in scenes)
+    return Scored(weights.info, data, found, score(data, found), resized)
+
+
+def search_samples(
+    weights: Weights, samples: Sequence[Sample], tile: tuple[int, int], scaling: Scaling, confidence: float
+) -> list[Findings]:
     """Weights with an `image_size` see each image whole, at that size, whatever `tile` and `scaling` are."""
     model, info, _ = weights
     network = split_network(model.to(best_device()), len(info.quantized))
@@ -47,13 +57,11 @@ def score_weights(weights: Weights, data: Split, tile: tuple[int, int], scaling:
         return lambda raw: network(preprocessing.tile(raw, *tile))
 
     scenes = []
-    for sample in tqdm(data.samples, unit="image", leave=False, delay=3, disable=None):
+    for sample in tqdm(samples, unit="image", leave=False, delay=3, disable=None):
         with open_scene(sample.image, sample.reading) as scene:
             chosen = Scaling(scale=size / max(scene.size)) if size else scaling
-            scenes.append(search_scene(scene, network_for, tile, chosen, SCORING_CONFIDENCE))
-    found = [scene.found for scene in scenes]
-    resized = sum(scene.record["scale"] != [1, 1] for scene in scenes)
-    return Scored(info, data, found, score(data, found), resized)
+            scenes.append(search_scene(scene, network_for, tile, chosen, confidence))
+    return scenes
 
 
 def report_scores(scored: Scored, parent: Scored | None = None) -> Result:

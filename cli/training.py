@@ -13,6 +13,7 @@ from ..detector.scenes.scaling import Scaling
 from ..detector.training.checkpoint import read_checkpoint
 from ..detector.training.log import read_losses
 from ..detector.training.loop import Trainer
+from ..detector.training.lures import LEAST_SCORE, find_lures
 from ..detector.training.team import Team
 from ..detector.weights import save_weights
 from ..graph.errors import SwathError
@@ -22,7 +23,7 @@ from .any_weights import open_weights
 from .design import load_design
 from .imagery import trained_resolution
 from .result import Result
-from .scoring import draw_scores, report_scores, score_weights
+from .scoring import draw_scores, report_scores, score_weights, search_samples
 from .training_data import read_training_data
 from .training_folder import RunFolder, RunRecord, claim_numbered_folder
 from .training_settings import Settings, new_settings, resumed_settings
@@ -79,6 +80,10 @@ class TrainingRun:
 
     def _begin(self, settings: Settings) -> None:
         path = settings.weights or (self.design.weights if settings.stage in ("calibrate", "qat") else None)
+        if not settings.weights and settings.hard_negatives:
+            raise SwathError(
+                "--hard-negatives are the false alarms of some weights; name them with --weights"
+            )
         if not path and (settings.new_head or settings.classes):
             raise SwathError(
                 "--new-head and --classes speak of weights to start from; name them with --weights"
@@ -112,6 +117,7 @@ class TrainingRun:
         stage = self.settings.stage
         if stage != "calibrate":
             self.crops.hold_images()
+            self._find_lures()
         if stage in ("both", "float") and not (self.resumed and self.info.quantized):
             restore_float_layers(self.model.layers)
             self.info = self.info.model_copy(update={"quantized": ()})
@@ -128,6 +134,22 @@ class TrainingRun:
             )
             info = self.info.model_copy(update={"history": (*self.info.history, line)})
             save_weights(folder.weights("quantized"), self.model, info)
+
+    def _find_lures(self) -> None:
+        """With the first weights, so that a resumed run finds the same ones."""
+        settings, samples = self.settings, self.crops.samples
+        if not settings.hard_negatives or not settings.weights:
+            return
+        searched = min(settings.hard_negatives, len(samples))
+        numbers = [turn * len(samples) // searched for turn in range(searched)]
+        weights = open_weights(settings.weights, settings.classes)
+        scenes = search_samples(
+            weights, [samples[n] for n in numbers], self.design.tile_size, Scaling(scale=1), LEAST_SCORE
+        )
+        self.crops.lures = find_lures(samples, {n: s.found for n, s in zip(numbers, scenes, strict=True)})
+        print(
+            f"Found {len(self.crops.lures):,} false alarms in {searched:,} training images", file=sys.stderr
+        )
 
     def _calibrate(self) -> None:
         bits, device = tuple(self.design.layers), self.team.device

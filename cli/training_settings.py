@@ -62,6 +62,7 @@ class Settings(BaseModel):
     crop: int = 0  # likewise
     image_size: int | None = None
     plain_share: float = 0
+    hard_negatives: int | None = None
     optimizer: Optimizer = "muon"
     learning_rate: float
     final_rate_share: float = 0.005

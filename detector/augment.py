@@ -18,6 +18,7 @@ from .images import PAD_VALUE, Area, Pixels
 MAX_ZOOM = 1.6
 MAX_STRETCH = 1.12
 AROUND_OBJECT_SHARE = 0.8
+AROUND_LURE_SHARE = 0.35  # of all patches, where there are lures
 CROWD_POWER = 0.75
 MIN_VISIBLE_SHARE = 0.35  # of a cut object's area, for its box to be kept
 MAX_HELD_PIXELS = 300_000_000  # at three bytes each
@@ -42,10 +43,19 @@ class Crop(NamedTuple):
     classes: NDArray[np.int64]
 
 
+class Lure(NamedTuple):
+    """Ground that a detector has taken for an object."""
+
+    sample: int
+    x: float
+    y: float
+
+
 class _Source(NamedTuple):
     sample: Sample
     held: Pixels | None
     scale: float
+    lure: Lure | None
 
 
 class Crops(Dataset[Crop]):
@@ -56,6 +66,7 @@ class Crops(Dataset[Crop]):
         weights = np.cumsum([(len(sample.boxes) + 1) ** CROWD_POWER for sample in samples])
         self._shares = weights / weights[-1]
         self._held: dict[Path, Pixels] = {}
+        self.lures: Sequence[Lure] = ()
 
     def hold_images(self) -> None:
         """Decoding is most of a crop's cost. Done here, once, it serves every forked loader process."""
@@ -81,11 +92,15 @@ class Crops(Dataset[Crop]):
         classes = []
         for left, top, right, bottom in [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]:
             if right > left and bottom > top:
-                if request.lead is None:
+                lure = None
+                if self.lures and rng.random() < AROUND_LURE_SHARE:
+                    lure = self.lures[int(rng.integers(len(self.lures)))]
+                    sample = self.samples[lure.sample]
+                elif request.lead is None:
                     sample = self.samples[int(np.searchsorted(self._shares, rng.random()))]
                 else:
                     sample = self.samples[int(rng.integers(len(self.samples))) if boxes else request.lead]
-                source = _Source(sample, self._held.get(sample.image), self._scale(sample))
+                source = _Source(sample, self._held.get(sample.image), self._scale(sample), lure)
                 patch = _turned_patch(source, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
@@ -133,7 +148,7 @@ def _turned_patch(source: _Source, width: int, height: int, rng: np.random.Gener
 
 
 def _patch(source: _Source, width: int, height: int, rng: np.random.Generator) -> Crop:
-    sample, held, scale = source
+    sample, held, scale, lure = source
     extent = np.array(sample.size)
     boxes, classes = sample.boxes[~sample.crowd].astype(np.float64), sample.classes[~sample.crowd]
     zoom = scale * MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
@@ -141,9 +156,9 @@ def _patch(source: _Source, width: int, height: int, rng: np.random.Generator) -
     window = np.minimum(filled / zoom, extent)
 
     corner = rng.random(2) * (extent - window)
-    if len(boxes) and rng.random() < AROUND_OBJECT_SHARE:
-        centre = boxes[rng.integers(len(boxes))].reshape(2, 2).mean(0)
-        corner = np.clip(centre - rng.uniform(0.1, 0.9, 2) * window, 0, extent - window)
+    if lure or (len(boxes) and rng.random() < AROUND_OBJECT_SHARE):
+        centre = (lure.x, lure.y) if lure else boxes[rng.integers(len(boxes))].reshape(2, 2).mean(0)
+        corner = np.clip(np.array(centre) - rng.uniform(0.1, 0.9, 2) * window, 0, extent - window)
 
     image, (left, top, right, bottom) = _read_around(
         held, sample, corner, np.minimum(corner + window, extent)

@@ -72,6 +72,12 @@ def _add_recipe_options(parser: Parser) -> None:
     add("--crop", type=count, help="their side (default: 224 on a CPU, the tile's on a GPU)")
     add("--image-size", type=count, help="resize each image's longer side to this, and crop at that size")
     add("--plain-share", type=fraction, help="the share of a stage, at its end, without mosaics (default: 0)")
+    add(
+        "--hard-negatives",
+        metavar="IMAGES",
+        type=count,
+        help="search this many training images with --weights, and show the run their false alarms often",
+    )
     add("--optimizer", choices=("muon", "sgd"), help="default: muon")
     add("--learning-rate", type=positive, help="its peak; QAT takes a tenth (default: 0.003; SGD 0.01)")
     add("--final-rate-share", type=fraction, help="the last rate over the peak (default: 0.005)")

@@ -1,0 +1,28 @@
+"""Hard negatives: the places where a detector sees objects that the labels don't have."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+
+from ..augment import Lure
+from ..boxes import Detections, iou
+from ..dataset import Sample
+
+LEAST_SCORE = 0.15
+MOST_OVERLAP = 0.2  # above it, a box is a poor fit to an object rather than a false alarm
+MOST_PER_IMAGE = 30  # so that one badly labelled image can't fill the pool
+
+
+def find_lures(samples: Sequence[Sample], found: Mapping[int, Detections]) -> list[Lure]:
+    """`found` has some images' boxes, best first, by their place in `samples`."""
+    lures = []
+    for number, detections in found.items():
+        sample, boxes = samples[number], detections.boxes
+        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+        fits = iou(torch.from_numpy(boxes)[:, None], torch.from_numpy(sample.boxes)).numpy() > MOST_OVERLAP
+        crowds = sample.boxes[sample.crowd]
+        within = (centres[:, None] >= crowds[:, :2]) & (centres[:, None] <= crowds[:, 2:])
+        false = np.flatnonzero(~fits.any(1) & ~np.any(np.all(within, axis=2), axis=1))
+        lures += [Lure(number, *centre) for centre in centres[false[:MOST_PER_IMAGE]].tolist()]
+    return lures
