@@ -1,0 +1,138 @@
+import binascii
+import time
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from spacepackets.ecss.pus_1_verification import ManagedParamsVerification, Service1Tm
+from spacepackets.ecss.tc import PusTc
+
+from swath.cli.commands.detect import DEFAULT_CONFIDENCE
+from swath.detector.boxes import SUPPRESSION_IOU
+from swath.graph.preprocess import Preprocessing
+from swath.host.link import services as tc
+from swath.host.link.faults import Cause, Fault
+from swath.host.link.scc_messages import Detect, Message, Ready
+from swath.host.link.space_packets import Packer, Telemetry, read_command, read_report
+from swath.host.link.wire import ANY_DESIGN, BOX, pack_mask, unpack_mask
+
+DESIGN = "1a2b3c4d-5e6f7a8b"
+PING = bytes.fromhex("1801C00000062F11010000161D")
+
+
+def resealed(packet):
+    return packet[:-2] + binascii.crc_hqx(packet[:-2], 0xFFFF).to_bytes(2, "big")
+
+
+def report(content, packer=None):
+    return (packer or Packer()).report(Telemetry(DESIGN, time.time(), content), 7)
+
+
+def test_a_ping_is_the_known_vector():
+    assert Packer().command(tc.Ping(), DESIGN, 0, 0b1111) == PING
+    assert read_command(PING).command == tc.Ping()
+
+
+def test_a_command_keeps_its_fields():
+    stretch = Preprocessing(bands=(3, 1, 0), binning=2, offsets=(1, 2, 3), tone=(*range(256),) * 4, pad=9)
+    order = tc.SubmitScene(2**63 + 5, 9, 1000, 0.3, 0.7, tc.pack_preprocessing(stretch))
+    read = read_command(Packer().command(order, DESIGN, 513, 0b1001))
+    assert (read.command, read.design, read.station, read.wanted) == (order, DESIGN, 513, 0b1001)
+    assert tc.unpack_preprocessing(read.command.preprocessing) == stretch
+
+
+def test_the_sequence_count_wraps_without_touching_the_flags():
+    packer = Packer()
+    packets = [packer.command(tc.Ping(), DESIGN, 0, 0) for _ in range(16386)]
+    assert [packet[2:4].hex() for packet in packets[-3:]] == ["ffff", "c000", "c001"]
+
+
+@pytest.mark.parametrize(
+    ("packet", "cause", "text"),
+    [
+        (b"", Cause.MALFORMED, "not a PUS-C"),
+        (PING[:-1], Cause.MALFORMED, "12 bytes"),
+        (PING + b"\0", Cause.MALFORMED, "14 bytes"),
+        (PING[:-1] + b"\0", Cause.CORRUPT, "CRC"),
+        (resealed(b"\x08" + PING[1:]), Cause.MALFORMED, "type bit"),
+        (resealed(b"\x38" + PING[1:]), Cause.MALFORMED, "version number is 1"),
+        (resealed(PING[:2] + b"\x40" + PING[3:]), Cause.MALFORMED, "segmented"),
+        (resealed(PING[:6] + b"\x1f" + PING[7:]), Cause.MALFORMED, "PUS"),
+        (PusTc(99, 1, apid=1).pack(), Cause.UNSUPPORTED, "no service 99"),
+        (PusTc(17, 1, apid=5).pack(), Cause.UNSUPPORTED, "APID 1"),
+        (PusTc(17, 1, apid=1, app_data=b"x").pack(), Cause.MALFORMED, "0 bytes of fields"),
+        (PusTc(128, 5, apid=1, app_data=b"\2" + bytes(16)).pack(), Cause.UNSUPPORTED, "version 2"),
+        (PusTc(128, 5, apid=1, app_data=b"\1" + bytes(12)).pack(), Cause.MALFORMED, "8 bytes of fields"),
+    ],
+)
+def test_a_bad_command_is_refused_with_its_cause(packet, cause, text):
+    with pytest.raises(Fault, match=text) as raised:
+        read_command(bytes(packet))
+    assert raised.value.cause == cause
+
+
+@given(st.sampled_from([*tc.COMMANDS, *tc.REPORTS]), st.binary(max_size=120), st.integers(0, 140))
+def test_any_bytes_with_a_good_crc_are_read_or_refused(kind, data, cut):
+    """Anything but a Fault would end the service."""
+    command = bytes(PusTc(*kind, apid=1, app_data=b"\1" + data).pack())
+    telemetry = report(tc.Pong())[:7] + bytes(kind) + data + bytes(2)
+    for read, packet in ((read_command, command), (read_report, telemetry)):
+        packet = packet[: max(cut, 9)]
+        packet = resealed(packet[:4] + (len(packet) - 7).to_bytes(2, "big") + packet[6:])
+        try:
+            assert read(packet).design
+        except Fault as fault:
+            assert fault.cause in (Cause.MALFORMED, Cause.UNSUPPORTED, Cause.CORRUPT)
+
+
+def test_verification_reports_are_the_standards():
+    packet = report(tc.Refused(PING[:4], Cause.BUSY, "full"))
+    parsed = Service1Tm.unpack(packet, *service_1_parameters())
+    assert (parsed.message_subtype, parsed.tc_req_id.pack(), parsed.error_code.val) == (
+        2,
+        PING[:4],
+        Cause.BUSY,
+    )
+
+
+def service_1_parameters():
+    from spacepackets.ecss.tm import ManagedParams
+
+    return ManagedParams(timestamp_len=7), ManagedParamsVerification(bytes_step_id=1, bytes_err_code=1)
+
+
+def test_telemetry_keeps_its_time_and_a_full_packet_of_boxes():
+    found = tc.TileFound(1, 2, True, bytes(tc.BOXES_A_PACKET * BOX.itemsize), journal=3, number=4)
+    read = read_report(Packer().report(Telemetry(DESIGN, 1_800_000_000.25, found), 1))
+    assert read == Telemetry(DESIGN, 1_800_000_000.25, found)
+
+
+def test_a_peers_text_cannot_drive_a_terminal():
+    assert read_report(report(tc.Event(Cause.NONE, "a\x1b[2J\nb"))).report.text == "a?[2J?b"
+
+
+def test_the_default_thresholds_are_those_of_detect():
+    assert (tc.DEFAULT_CONFIDENCE, tc.DEFAULT_OVERLAP) == (DEFAULT_CONFIDENCE, SUPPRESSION_IOU)
+
+
+def test_every_flipped_bit_of_an_scc_message_is_caught():
+    message = Message(DESIGN, 77, Detect(0.25, 0.6, 3, 5, b"\1\2"))
+    packed = message.pack()
+    assert Message.unpack(packed) == message
+    for bit in range(8 * len(packed)):
+        damaged = bytearray(packed)
+        damaged[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(Fault):
+            Message.unpack(bytes(damaged))
+
+
+def test_a_heartbeat_lists_designs_and_requests():
+    read = Message.unpack(Message(ANY_DESIGN, 1, Ready.of([DESIGN], [5, 2**62])).pack())
+    assert read.body.contents() == ({DESIGN}, {5, 2**62})
+
+
+def test_a_mask_survives_and_a_full_one_costs_nothing():
+    valid = np.random.default_rng(0).random((7, 13)) < 0.5
+    assert np.array_equal(unpack_mask(pack_mask(valid), 7, 13), valid)
+    assert pack_mask(np.ones((7, 13), bool)) == b""
