@@ -17,11 +17,15 @@ TRAILER = struct.Struct("<4I")
 
 
 @dataclass(frozen=True)
-class Packet:
-    features: Codes
+class Trailer:
     tile_number: int
     flags: Flag
     weights_id: int
+
+
+@dataclass(frozen=True)
+class Packet(Trailer):
+    features: Codes
 
 
 def padded_pixels(stream: Stream) -> int:
@@ -34,12 +38,17 @@ def packet_bytes(stream: Stream) -> int:
     return padded_pixels(stream) * stream.channels * stream.bits // 8 + TRAILER.size
 
 
-def read_packet(data: bytes, stream: Stream) -> Packet:
+def check_packet(data: bytes, stream: Stream) -> Trailer:
     """Refuses a packet of the wrong length or CRC. A flagged one is returned, for the caller to judge."""
     if len(data) != packet_bytes(stream):
         raise SwathError(f"a packet has {len(data):,} bytes, not {packet_bytes(stream):,}")
     number, status, weights_id, crc = TRAILER.unpack(data[-TRAILER.size :])
     if (computed := zlib.crc32(bytes(4), zlib.crc32(memoryview(data)[:-4]))) != crc:
         raise SwathError(f"tile {number} has the CRC {crc:08x}, and its bytes give {computed:08x}")
+    return Trailer(number, Flag(status), weights_id)
+
+
+def read_packet(data: bytes, stream: Stream) -> Packet:
+    trailer = check_packet(data, stream)
     features = unpack(np.frombuffer(data, np.uint8), stream.bits, stream.values).reshape(stream.shape)
-    return Packet(features, number, Flag(status), weights_id)
+    return Packet(trailer.tile_number, trailer.flags, trailer.weights_id, features)

@@ -48,11 +48,20 @@ def count_tiles(size: Size, tile: Size) -> int:
     return len(spans(size.width, tile.width)) * len(spans(size.height, tile.height))
 
 
+def tiles_in_order(size: Size, tile: Size) -> list[Tile]:
+    """As `read_tiles` gives them."""
+    rows, columns = spans(size.height, tile.height), spans(size.width, tile.width)
+    return [Tile(row, column) for panel in _panels(columns) for row in rows for column in panel]
+
+
+def _panels(columns: list[Span]) -> list[list[Span]]:
+    return [columns[index : index + PANEL_TILES] for index in range(0, len(columns), PANEL_TILES)]
+
+
 def read_tiles(scene: Scene, size: Size, tile: Size) -> Iterator[tuple[Tile, Window]]:
     """The tiles of the scene resized to `size`. Each panel is read from top to bottom and never back."""
     rows, columns = spans(size.height, tile.height), spans(size.width, tile.width)
-    for index in range(0, len(columns), PANEL_TILES):
-        panel = columns[index : index + PANEL_TILES]
+    for panel in _panels(columns):
         shared, read_to = None, 0
         for row, below in zip(rows, [*rows[1:], rows[-1]], strict=True):
             area = Area(panel[0].start, row.start, panel[-1].end, row.end)

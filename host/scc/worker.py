@@ -1,0 +1,60 @@
+"""A design's engine, between the link's records and the detector's."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...detector.boxes import Detections
+from ...detector.images import Size
+from ...detector.predict import assemble, finish_tile
+from ...detector.scenes.tiling import count_tiles, tiles_in_order
+from ..link.faults import Cause, Fault
+from ..link.scc_messages import PLACED_BOX, Areas, Detect, Divide, Found, Merge
+from ..link.wire import BOX, Boxes, unpack_mask
+from .engine import Engine
+
+MAX_TILES = 100_000
+MAX_SIDE = 1_000_000
+
+
+class EngineWorker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, info = engine, engine.info
+        self.design_id, self.tile, self.features = info.design_id, info.tile, info.features.stream
+        self.max_batch, self.description = engine.max_batch, f"{info.model}, {engine.description}"
+
+    def detect(self, tiles: Sequence[tuple[Detect, bytes]]) -> list[Found]:
+        packed = [np.frombuffer(packet, np.uint8, self.features.packed_bytes) for _, packet in tiles]
+        candidates = self._engine.candidates(packed, min(asked.confidence for asked, _ in tiles))
+        answers = []
+        for (asked, _), found in zip(tiles, candidates, strict=True):
+            kept = found[found.scores >= np.float32(asked.confidence)]
+            valid = unpack_mask(asked.mask, asked.height, asked.width)
+            answers.append(_found(finish_tile(kept, valid, asked.overlap)))
+        return answers
+
+    def arrange(self, request: Divide | Merge) -> Areas | Found:
+        size, tile = Size(request.width, request.height), Size(self.tile.width, self.tile.height)
+        if min(size) < 1 or max(size) > MAX_SIDE or count_tiles(size, tile) > MAX_TILES:
+            raise Fault(Cause.INVALID, f"a picture makes 1 to {MAX_TILES:,} tiles; {size} does not")
+        places = tiles_in_order(size, tile)
+        if isinstance(request, Divide):
+            return Areas(np.array([place.area for place in places], ">u4").tobytes())
+        if len(request.boxes) % PLACED_BOX.itemsize:
+            raise Fault(Cause.MALFORMED, f"{len(request.boxes)} bytes are not a whole number of boxes")
+        placed = np.frombuffer(request.boxes, PLACED_BOX)
+        placed = placed[np.argsort(placed["tile"], kind="stable")]
+        parts = np.split(placed["found"], np.searchsorted(placed["tile"], np.arange(1, len(places))))
+        return _found(assemble(list(zip(places, map(from_records, parts), strict=True)), size, size))
+
+
+def from_records(boxes: Boxes) -> Detections:
+    return Detections(
+        boxes["box"].astype(np.float32), boxes["score"].astype(np.float32), boxes["class"].astype(np.int64)
+    )
+
+
+def _found(found: Detections) -> Found:
+    records = np.empty(len(found), BOX)
+    records["box"], records["score"], records["class"] = found.boxes, found.scores, found.classes
+    return Found(records.tobytes())
