@@ -17,12 +17,15 @@ PACKAGES := cli detector graph hls host hw quant sim
 # Recipes read these from the environment, so that a name with spaces or quotes stays one word.
 export DESIGN IMAGE CORE OUT
 
-.PHONY: demo bitstream synth test sim mutate generated lint setup
+.PHONY: demo mission bitstream synth test sim soak mutate generated lint setup
 
 demo: setup
 	$(BIN)/swath demo --design "$$DESIGN" $${IMAGE:+--image "$$IMAGE"}
 
-test: lint .venv/tclint.done
+mission: setup .venv/pynq.done
+	$(BIN)/swath mission --design "$$DESIGN" -- $${IMAGE:+"$$IMAGE"}
+
+test: lint .venv/tclint.done .venv/pynq.done .venv/board.done
 	$(PYTEST)
 
 # The whole RTL regression. Another SEED gives other shapes, data and stalls.
@@ -30,6 +33,9 @@ sim: setup
 	rm -rf build/sim
 	$(PYTEST) tests/sim tests/formal --regression --seed $(SEED) --junitxml build/sim/junit.xml --rtl-coverage build/sim/coverage
 	$(BIN)/python -m tests.rtl_coverage build/sim/coverage
+
+soak: setup .venv/pynq.done
+	$(BIN)/python -m tests.soak 10000 $(SEED)
 
 mutate: setup
 	$(BIN)/python -m tests.mutate
@@ -62,6 +68,22 @@ setup: .venv/toolkit.done .venv/simulator.done
 .venv/tclint.done: requirements/tclint.txt | .venv/toolkit.done
 	$(PYTHON) -m venv --clear .venv/tclint
 	.venv/tclint/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+.venv/pynq.done: sim/device/pynq.txt sim/pynq_environment.py | .venv/toolkit.done
+	$(BIN)/python -m swath.sim.pynq_environment
+	.venv/pynq/bin/python -m pip install --quiet --disable-pip-version-check pytest pytest-timeout
+	@touch $@
+
+# The oldest board image's Python. Only a conda client can fetch one; without it, its tests are skipped.
+.venv/board.done: requirements/board.txt requirements/oldest-board.txt | .venv/toolkit.done
+	rm -rf .venv/board
+ifneq ($(CONDA),)
+	"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.venv/board" --override-channels --channel conda-forge python=3.10 pip
+	.venv/board/bin/python -m pip install --quiet --disable-pip-version-check --root-user-action ignore \
+		--requirement requirements/oldest-board.txt pytest pytest-timeout
+	$(BIN)/python -m swath.sim.pynq_environment .venv/board
+endif
 	@touch $@
 
 .venv/simulator.done: requirements/conda.txt requirements/simulator.txt requirements/pins.txt | .venv/toolkit.done

@@ -39,6 +39,21 @@ def add_build_folder(parser: Parser) -> None:
     parser.add_argument("--out", type=Path, help="the build folder (default: build/<the design's name>)")
 
 
+def add_keys(parser: Any) -> None:
+    parser.add_argument(
+        "--keys", type=Path, metavar="FOLDER", help="from `swath keys`; needed beyond loopback"
+    )
+
+
+def whole(least: int, most: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"must lie in {least:,} to {most:,}, not {text}")
+        return int(text)
+
+    return number
+
+
 def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"must be above 0, not {text}")
@@ -75,7 +90,4 @@ def ending_in(suffix: str) -> Callable[[str], Path]:
     return path
 
 
-def seed(text: str) -> int:
-    if not 0 <= int(text) < 2**32:
-        raise argparse.ArgumentTypeError(f"must lie in 0 to {2**32 - 1}, not {text}")
-    return int(text)
+seed = whole(0, 2**32 - 1)

@@ -22,11 +22,10 @@ from .exports import FORMAT_VERSION, CocoIds, records, write_coco, write_csv, wr
 from .geojson import feature_collection
 from .imagery import preprocessing_for
 from .input_options import reading_from, scaling_from
-from .outputs import Staging, staged_folder
+from .outputs import Staging, short_stem, staged_folder
 from .result import Result, table
 
 MAX_LISTED = 50  # boxes shown on the terminal when they are also in files
-MAX_STEM_BYTES = 200  # leaves room for a number and the suffix in a file name
 MAP_NAME = "detections.geojson"
 
 
@@ -76,8 +75,7 @@ class Batch:
                     preview = draw_detections(
                         scene, preprocessing_for(scene).convert, findings.found, self.classes
                     )
-                    stem = path.stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore")
-                    preview.save(out.new_name(stem + PREVIEW_SUFFIX), quality=90)
+                    preview.save(out.new_name(short_stem(path) + PREVIEW_SUFFIX), quality=90)
                 scenes.append(findings)
         return scenes
 

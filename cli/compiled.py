@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..detector.airfield import render_airfield
 from ..detector.images import Pixels
 from ..detector.predict import Network, Search
-from ..graph.bundle import output_features
+from ..graph.bundle import EcuBundle, output_features
 from ..graph.graph import Graph
 from ..graph.preprocess import Preprocessing, Samples
 from ..graph.registers import MAP_VERSION
@@ -24,6 +24,7 @@ from ..host.scc.engine import Engine
 from ..hw.board import PART
 from ..hw.folding import Folding, fold
 from ..hw.top import Fabric, write_top
+from ..hw.vivado_project import ecu_bundle
 from ..quant.golden import GoldenModel
 from ..quant.lower import lower
 from ..sim.verilated import VerilatedFabric
@@ -81,6 +82,17 @@ class CompiledDesign:
         ]
         identity = design_id(self.graph, hardware)
         return Fabric(graph=self.graph, foldings=self.foldings, sensor=sensor, design_id=identity)
+
+    @cached_property
+    def ecu(self) -> EcuBundle:
+        design = self.design
+        return ecu_bundle(
+            self.fabric,
+            name=self.name,
+            clock_mhz=design.clock_mhz,
+            classes=design.classes,
+            metres_per_pixel=design.metres_per_pixel or 0,
+        )
 
     @cached_property
     def scc(self) -> SccBundle:

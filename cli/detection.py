@@ -53,6 +53,10 @@ def search_scene(
     plan = plan_scene(scene, scaling)
     network = network_for(preprocessing_for(scene))
     found = detect(scene, network, tile, confidence=confidence, scale=plan.scale.factors)
+    return describe_findings(scene, plan, found)
+
+
+def describe_findings(scene: Scene, plan: Plan, found: Detections) -> Findings:
     corners = found.boxes[:, [0, 1, 0, 3, 2, 3, 2, 1]].astype(np.float64).reshape(-1, 2)
     outlines = plan.georeference.locate(corners).reshape(-1, 4, 2) if plan.georeference else None
     record = {

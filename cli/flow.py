@@ -9,6 +9,7 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from ..graph.errors import SwathError
+from ..host.ecu.bundles import BOARD_FILES
 from ..hw import tools
 from ..hw.clocks import check_clock
 from ..hw.core import check_memories
@@ -22,8 +23,6 @@ from .steps import build
 from .verification import verify_with_cocotb
 
 Goal = Literal["bitstream", "synth"]  # each has a script of that name
-
-BOARD_FILES = ("swath.bit", "swath.hwh", "ecu.json", "vectors.safetensors")
 
 
 def run_flow(

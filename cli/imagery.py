@@ -15,7 +15,10 @@ from .design import Design
 
 
 def preprocessing_for(scene: Scene) -> Preprocessing:
-    exposure = scene.exposure
+    return preprocessing_of(scene.exposure)
+
+
+def preprocessing_of(exposure: Exposure) -> Preprocessing:
     linear = Preprocessing.stretch(exposure.lows, exposure.highs, exposure.bands)
     return replace(linear, tone=None if exposure.gamma == 1 else _tone(exposure.gamma), pad=PAD_VALUE)
 

@@ -15,11 +15,16 @@ from .commands import (
     data,
     demo,
     detect,
+    ecu,
     evaluate,
     features,
+    ground,
     info,
+    keys,
+    mission,
     onnx,
     qonnx,
+    scc,
     train,
     verify,
     vivado,
@@ -31,21 +36,9 @@ INTERRUPTED = 130
 def build_parser() -> Parser:
     parser = Parser(prog="swath", description="Co-design toolkit for detecting objects on board a satellite.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (
-        demo,
-        detect,
-        build,
-        verify,
-        vivado,
-        onnx,
-        qonnx,
-        bench,
-        data,
-        train,
-        evaluate,
-        features,
-        info,
-    ):
+    hardware, flight = (build, verify, vivado, bench), (ecu, scc, ground, keys)
+    models = (data, train, evaluate, features, info, onnx, qonnx)
+    for module in (demo, mission, detect, *hardware, *flight, *models):
         module.register(commands)
     return parser
 

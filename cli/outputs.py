@@ -6,6 +6,12 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+MAX_STEM_BYTES = 200  # leaves room for a number and the suffix in a file name
+
+
+def short_stem(path: Path) -> str:
+    return path.stem.encode(errors="replace")[:MAX_STEM_BYTES].decode(errors="ignore")
+
 
 class Staging:
     def __init__(self, folder: Path) -> None:

@@ -5,19 +5,16 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from safetensors.numpy import save
-
 from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.storage import save_graph
+from ..host.ecu.bundles import save_vectors
 from ..host.scc.bundle import FILE_NAME, save_scc_bundle
 from ..hw.top import Core, write_top
 from ..hw.vivado_project import write_bundles, write_vivado
 from .compiled import CompiledDesign
 from .estimates import describe_estimates, hls_misfit
 from .folder import Step, run_steps
-
-VECTORS_VERSION = 1
 
 
 def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) -> tuple[Path, list[str]]:
@@ -28,36 +25,26 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     if misfit and (core or compiled.design.core) == "hls4ml":
         raise SwathError(f'{misfit}; set core = "rtl", or a lower tiles_per_s')
     folder = out or Path("build", compiled.name)
-    hardware = [compiled.id, _swath_digest()]
+    hardware = [compiled.id, swath_digest()]
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]
     tiles = compiled.rendered_tile()[None]
     design = compiled.design
     weights_digest = hashlib.sha256(design.weights.read_bytes()).hexdigest()
 
     def hls(root: Path) -> None:
-        from ..hls.project import write_vectors
+        from ..hls.project import write_vectors as write_bench_vectors
 
         if misfit:
             return
         compiled.write("hls", root / "hls")
         write_top(compiled.fabric, "hls4ml", root / "hls_shell")
-        write_vectors(root / "hls", tiles, compiled.golden(tiles[0])[None])
-
-    def vectors(root: Path) -> None:
-        frames = {INPUT: tiles, **compiled.golden_trace(tiles)}
-        contiguous = {name: codes.copy(order="C") for name, codes in frames.items()}
-        (root / "vectors.safetensors").write_bytes(
-            save(contiguous, {"swath_vectors_version": str(VECTORS_VERSION)})
-        )
+        write_bench_vectors(root / "hls", tiles, compiled.golden(tiles[0])[None])
 
     def vivado(root: Path) -> None:
         cycles: dict[Core, int] = {"rtl": compiled.cycles}
         if not misfit:
             cycles["hls4ml"] = compiled.hls_cycles
         write_vivado(compiled.fabric, root, clock_mhz=design.clock_mhz, core=design.core, cycles=cycles)
-
-    def bundles(root: Path) -> None:
-        write_bundles(compiled.fabric, root, clock_mhz=design.clock_mhz, classes=design.classes)
 
     def report(root: Path) -> None:
         (root / "report.txt").write_text(describe_estimates(compiled) + "\n", encoding="utf-8")
@@ -66,9 +53,9 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
         Step("graph", hardware, lambda root: save_graph(compiled.graph, root / "graph.safetensors")),
         Step("rtl", hardware, lambda root: compiled.write("rtl", root / "rtl")),
         Step("hls", timed, hls),
-        Step("vectors", hardware, vectors),
+        Step("vectors", hardware, lambda root: write_vectors(compiled, root)),
         Step("vivado", [*timed, design.core], vivado),
-        Step("bundles", [*hardware, design.clock_mhz, design.classes], bundles),
+        Step("bundles", [*hardware, repr(compiled.ecu)], lambda root: write_bundles(compiled.ecu, root)),
         Step(
             "scc", [*hardware, weights_digest], lambda root: save_scc_bundle(compiled.scc, root / FILE_NAME)
         ),
@@ -77,11 +64,16 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     return folder, run_steps(steps, folder)
 
 
+def write_vectors(compiled: CompiledDesign, root: Path) -> None:
+    tiles = compiled.rendered_tile()[None]
+    save_vectors({INPUT: tiles, **compiled.golden_trace(tiles)}, root)
+
+
 @cache
-def _swath_digest() -> str:
+def swath_digest() -> str:
     """Swath's own sources are an input of every step: an upgrade must not leave stale hardware behind."""
     root, digest = Path(__file__).resolve().parent.parent, hashlib.sha256()
-    for package in ("cli", "detector", "graph", "hls", "host", "hw", "quant"):
+    for package in ("cli", "detector", "graph", "hls", "host", "hw", "quant", "sim"):
         for path in sorted((root / package).rglob("*")):
             if path.is_file() and path.suffix != ".pyc":
                 digest.update(path.read_bytes())

@@ -28,6 +28,12 @@ class Features:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Layer:
+    name: str
+    stream: Stream
+
+
+@dataclass(frozen=True, kw_only=True)
 class Instances:
     """The block design's cells, by the names that a PYNQ overlay gives them."""
 
@@ -38,6 +44,7 @@ class Instances:
 
 @dataclass(frozen=True, kw_only=True)
 class EcuBundle:
+    name: str
     design_id: str
     core: str
     clock_mhz: float  # PL clock 0
@@ -45,8 +52,10 @@ class EcuBundle:
     register_map: int
     tile: Stream
     sensor: Sensor
+    layers: tuple[Layer, ...]  # in the order of their CRC registers
     outputs: tuple[Features, ...]
     classes: tuple[str, ...]
+    metres_per_pixel: float  # that the weights know; 0 if the design gives none
     instances: Instances
 
     def __post_init__(self) -> None:
@@ -82,9 +91,14 @@ def load_bundle(path: Path) -> EcuBundle:
     if version != FORMAT_VERSION:
         raise SwathError(f"{path} has bundle format {version!r}, and this Swath reads {FORMAT_VERSION}")
     try:
-        bundle: EcuBundle = _restore(EcuBundle, described, "bundle")
+        return restore_bundle(described)
     except SwathError as error:
         raise SwathError(f"{path}: {error}") from None
+
+
+def restore_bundle(described: object) -> EcuBundle:
+    """The reverse of `asdict`, after JSON."""
+    bundle: EcuBundle = _restore(EcuBundle, described, "bundle")
     return bundle
 
 

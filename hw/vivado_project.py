@@ -1,12 +1,12 @@
 """Writing the Vivado scripts and the ECU's bundles into a build folder."""
 
-import math
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ..graph.bundle import EcuBundle, Instances, output_features, save_bundle
+from ..graph.bundle import EcuBundle, Instances, Layer, output_features, save_bundle
 from ..graph.registers import ADDRESS_BITS, MAP_VERSION
 from .board import PART
 from .clocks import camera_mhz
@@ -20,9 +20,6 @@ INSTANCES = Instances(fabric="fabric", dma="dma", intc="intc")
 TOP_FOLDERS: dict[Core, str] = {"hls4ml": "hls_shell", "rtl": "rtl"}
 DEADLINE_HOURS = 8
 
-_LEAST_BLANK_CLOCKS = 16
-_PATTERN_LOAD = 0.8  # of the core's rate, at most
-
 
 def write_vivado(
     fabric: Fabric, root: Path, *, clock_mhz: float, core: Core, cycles: Mapping[Core, int]
@@ -32,8 +29,8 @@ def write_vivado(
     folder.mkdir()
     for script in SCRIPTS.iterdir():
         shutil.copyfile(script, folder / script.name)
-    blank_clocks = _blank_clocks(fabric, max(cycles.values()) * camera_mhz(clock_mhz) / clock_mhz)
-    wrappers = {TOP_WRAPPER: top_wrapper(fabric), PATTERN_WRAPPER: pattern_wrapper(fabric, blank_clocks)}
+    camera_clocks = max(cycles.values()) * camera_mhz(clock_mhz) / clock_mhz
+    wrappers = {TOP_WRAPPER: top_wrapper(fabric), PATTERN_WRAPPER: pattern_wrapper(fabric, camera_clocks)}
     for name, text in wrappers.items():
         (folder / f"{name}.v").write_text(text, encoding="utf-8")
 
@@ -57,29 +54,32 @@ def write_vivado(
     (folder / "settings.tcl").write_text(text, encoding="utf-8")
 
 
-def write_bundles(fabric: Fabric, root: Path, *, clock_mhz: float, classes: Sequence[str]) -> None:
+def ecu_bundle(
+    fabric: Fabric, *, name: str, clock_mhz: float, classes: Sequence[str], metres_per_pixel: float
+) -> EcuBundle:
+    """For the RTL core."""
+    streams = fabric.graph.streams()
+    return EcuBundle(
+        name=name,
+        design_id=fabric.design_id,
+        core="rtl",
+        clock_mhz=clock_mhz,
+        camera_mhz=camera_mhz(clock_mhz),
+        register_map=MAP_VERSION,
+        tile=fabric.graph.input,
+        sensor=fabric.sensor,
+        layers=tuple(Layer(name=node.name, stream=streams[node.name]) for node in fabric.graph.nodes),
+        outputs=output_features(fabric.graph),
+        classes=tuple(classes),
+        metres_per_pixel=metres_per_pixel,
+        instances=INSTANCES,
+    )
+
+
+def write_bundles(bundle: EcuBundle, root: Path) -> None:
     (root / "bundles").mkdir()
     for core in TOP_FOLDERS:
-        bundle = EcuBundle(
-            design_id=fabric.design_id,
-            core=core,
-            clock_mhz=clock_mhz,
-            camera_mhz=camera_mhz(clock_mhz),
-            register_map=MAP_VERSION,
-            tile=fabric.graph.input,
-            sensor=fabric.sensor,
-            outputs=output_features(fabric.graph),
-            classes=tuple(classes),
-            instances=INSTANCES,
-        )
-        save_bundle(bundle, root / "bundles" / f"ecu-{core}.json")
-
-
-def _blank_clocks(fabric: Fabric, camera_clocks_a_tile: float) -> int:
-    """The pause after each of the test pattern's lines, so that a slow core keeps up with it."""
-    tile = fabric.graph.input
-    line_clocks = math.ceil(camera_clocks_a_tile / _PATTERN_LOAD / tile.height)
-    return max(_LEAST_BLANK_CLOCKS, line_clocks - tile.width)
+        save_bundle(replace(bundle, core=core), root / "bundles" / f"ecu-{core}.json")
 
 
 def _files(fabric: Fabric, core: Core) -> list[str]:

@@ -1,5 +1,6 @@
 """Verilog-2001 wrappers, whose attributes tell Vivado's block design what each port is for."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from .hdl import TEMPLATES, render
@@ -8,6 +9,8 @@ from .top import TOP, Fabric, Port
 PATTERN = "swath_test_pattern"
 TOP_WRAPPER, PATTERN_WRAPPER = f"{TOP}_bd", f"{PATTERN}_bd"
 
+_LEAST_BLANK_CLOCKS = 16
+_PATTERN_LOAD = 0.8  # of the core's rate, at most
 _INFO, _PARAMETER = "X_INTERFACE_INFO", "X_INTERFACE_PARAMETER"
 
 
@@ -21,7 +24,7 @@ def top_wrapper(fabric: Fabric) -> str:
     return _wrapper(TOP_WRAPPER, TOP, fabric.ports(), signals, parameters={}, ignored=[])
 
 
-def pattern_wrapper(fabric: Fabric, blank_clocks: int) -> str:
+def pattern_wrapper(fabric: Fabric, camera_clocks_a_tile: float) -> str:
     """Its TREADY is ignored, and is there so that both ends of the stream have the same signals."""
     ports = [Port("input", name) for name in ("clk", "rst", "m_axis_tready")]
     ports += [Port("output", f"m_axis_{name}") for name in ("tvalid", "tuser", "tlast")]
@@ -30,14 +33,21 @@ def pattern_wrapper(fabric: Fabric, blank_clocks: int) -> str:
         "clk": ("clock", "ASSOCIATED_BUSIF m_axis, ASSOCIATED_RESET rst"),
         "rst": ("reset", "POLARITY ACTIVE_HIGH"),
     }
-    parameters = {
-        "HEIGHT": fabric.graph.input.height,
-        "WIDTH": fabric.graph.input.width,
+    parameters = pattern_parameters(fabric, camera_clocks_a_tile)
+    return _wrapper(PATTERN_WRAPPER, PATTERN, ports, signals, parameters, ignored=["m_axis_tready"])
+
+
+def pattern_parameters(fabric: Fabric, camera_clocks_a_tile: float) -> dict[str, int]:
+    """It pauses after each line, so that a slow core keeps up with it."""
+    tile = fabric.graph.input
+    line_clocks = math.ceil(camera_clocks_a_tile / _PATTERN_LOAD / tile.height)
+    return {
+        "HEIGHT": tile.height,
+        "WIDTH": tile.width,
         "BANDS": fabric.sensor.bands,
         "BITS": fabric.sensor.bits,
-        "BLANK_CLOCKS": blank_clocks,
+        "BLANK_CLOCKS": max(_LEAST_BLANK_CLOCKS, line_clocks - tile.width),
     }
-    return _wrapper(PATTERN_WRAPPER, PATTERN, ports, signals, parameters, ignored=["m_axis_tready"])
 
 
 def _wrapper(

@@ -2,11 +2,9 @@
 
 import contextlib
 import ctypes
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +20,8 @@ from ..hw.cache import read_files
 from ..hw.core import check_memories
 from ..hw.hdl import render, sources
 from ..hw.top import TOP, Fabric
+from ..hw.wrappers import PATTERN, pattern_parameters
+from .device.library import load_library, power_up
 from .verilate import verilate
 
 QUIET_CYCLES = 1_000_000  # with no beat on any stream, after which the fabric counts as hung
@@ -75,11 +75,22 @@ class VerilatedFabric:
             8 * BEAT_BYTES, *(lanes * self._streams[name].bits for name, lanes in self._lanes.items())
         )
         self._slot_bytes = 4 * -(-widest // 32)
+        # Here the pattern shares the fabric's clock.
+        cycles = max(fabric.graph.input.pixels, *(folding.cycles for folding in fabric.foldings.values()))
         probe = render(
-            _HERE / "templates", "swath_probe.sv.jinja", taps=wires, slot_bits=8 * self._slot_bytes
+            _HERE / "templates",
+            "swath_probe.sv.jinja",
+            taps=wires,
+            slot_bits=8 * self._slot_bytes,
+            camera_bits=fabric.sensor.port_bits,
+            pattern=pattern_parameters(fabric, cycles),
         )
-        files = sources(folder, TOP) | {"swath_probe.sv": probe.encode()}
-        self._library = _load(files | read_files(_HERE / "cpp", "verilated_fabric.cpp"))
+        files = sources(folder, TOP) | sources(folder, PATTERN) | {"swath_probe.sv": probe.encode()}
+        files |= read_files(_HERE / "cpp", "verilated_fabric.cpp")
+        self.library_path = verilate(
+            "the Verilated fabric", files, "swath_probe", options=_FLAGS, optimise=True
+        )
+        self._library = load_library(self.library_path)
 
     def trace(self, tiles: Samples, preprocessing: Preprocessing | None = None) -> dict[str, Codes]:
         """Every layer's output for a stack of sources; by default they are 8-bit RGB tiles."""
@@ -133,12 +144,7 @@ class VerilatedFabric:
 
     @contextlib.contextmanager
     def _powered_up(self, settings: list[Write]) -> Iterator[int]:
-        previous = Path.cwd()
-        os.chdir(self._folder)
-        try:
-            handle = self._library.swath_open(1)
-        finally:
-            os.chdir(previous)
+        handle = power_up(self._library, self._folder)
         try:
             answers = [self._library.swath_write(handle, *write) for write in settings]
             # Reading takes longer than `apply` does in an idle shell.
@@ -152,18 +158,3 @@ class VerilatedFabric:
 
 def _progress(taps: dict[str, _Tap], frames: int) -> str:
     return ", ".join(f"{name} {tap.beats:,} of {frames * tap.frame_beats:,}" for name, tap in taps.items())
-
-
-def _load(files: dict[str, bytes]) -> ctypes.CDLL:
-    path = verilate("the Verilated fabric", files, "swath_probe", options=_FLAGS, optimise=True)
-    library, handle, word = ctypes.CDLL(str(path)), ctypes.c_void_p, ctypes.c_uint32
-    signatures: tuple[tuple[Any, Any, list[Any]], ...] = (
-        (library.swath_open, handle, [ctypes.c_int]),
-        (library.swath_write, ctypes.c_int64, [handle, word, word]),
-        (library.swath_read, ctypes.c_int64, [handle, word]),
-        (library.swath_run, ctypes.c_uint64, [handle, ctypes.POINTER(_Tap), *[ctypes.c_uint64] * 6]),
-        (library.swath_close, None, [handle]),
-    )
-    for function, result, arguments in signatures:
-        function.restype, function.argtypes = result, arguments
-    return library

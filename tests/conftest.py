@@ -8,6 +8,8 @@ from hypothesis import settings
 settings.register_profile("swath", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("swath")
 
+collect_ignore = ["on_pynq"]  # run by host/test_on_pynq.py
+
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)
     os.environ["OMP_NUM_THREADS"] = "1"

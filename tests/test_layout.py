@@ -41,6 +41,13 @@ def test_folder_imports_only_what_it_may(folder):
     assert used - {folder.split("/")[0]} <= MAY_IMPORT[folder]
 
 
+@pytest.mark.parametrize("part", ["link", "ecu", "scc", "ground"])
+def test_the_hosts_parts_share_only_the_link(part):
+    files = (ROOT / "host" / part).rglob("*.py")
+    used = {name[2] for path in files for name in imports(path) if name[:2] == ["swath", "host"]}
+    assert used <= {part, "link"}
+
+
 def test_graph_and_the_command_line_load_without_the_heavy_libraries():
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'pydantic', 'hls4ml', 'brevitas', 'PIL']));"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from ..arguments import Commands, add_build_folder, add_command, count, fraction
+from ..arguments import Commands, add_build_folder, add_command, count, fraction, positive
 from ..result import Result, table
 from .detect import DEFAULT_CONFIDENCE
 
@@ -25,6 +25,9 @@ def register(commands: Commands) -> None:
     scc.add_argument("--conf", type=fraction, default=DEFAULT_CONFIDENCE, help="the lowest score to keep")
     scc.add_argument("--data", type=Path, help="labelled images with a valid split, to compare mAP on")
     scc.add_argument("--cuda", action="store_true", help="also time the engine on the GPU, in float16")
+
+    pipeline = add_command(benchmarks, "pipeline", run_pipeline, design=False)
+    pipeline.add_argument("--seconds", type=positive, default=5, help="for each case (default: %(default)s)")
 
 
 def run_fabric(options: argparse.Namespace) -> Result:
@@ -75,3 +78,13 @@ def run_scc(options: argparse.Namespace) -> Result:
         data=options.data,
         cuda=options.cuda,
     )
+
+
+def run_pipeline(options: argparse.Namespace) -> Result:
+    """Time the ECU's own loop, and how well it overlaps stages of fixed delay.
+
+    Fails under 285 tiles/s, the ceiling of gigabit Ethernet, or under 90% of the slowest stage's rate.
+    """
+    from ..pipeline_benchmark import benchmark_pipeline
+
+    return benchmark_pipeline(options.seconds)

@@ -7,7 +7,13 @@ from ..result import Result
 
 
 def register(commands: Commands) -> None:
-    add_build_folder(add_command(commands, "build", run))
+    parser = add_command(commands, "build", run)
+    add_build_folder(parser)
+    parser.add_argument(
+        "--simulated",
+        action="store_true",
+        help="instead, write a board folder for the simulated ZCU104 (default: build/<name>-simulated)",
+    )
 
 
 def run(options: argparse.Namespace) -> Result:
@@ -16,9 +22,15 @@ def run(options: argparse.Namespace) -> Result:
     Steps whose inputs haven't changed are skipped.
     """
     from ..compiled import CompiledDesign
+    from ..simulated import build_simulated
     from ..steps import build
 
     compiled = CompiledDesign(options.design)
+    if options.simulated:
+        folder = build_simulated(compiled, options.out)
+        return Result(
+            {"design_id": compiled.id, "out": str(folder)}, f"{folder} is ready for a simulated board"
+        )
     folder, ran = build(compiled, options.out)
     report = (folder / "report.txt").read_text(encoding="utf-8")
     return Result(

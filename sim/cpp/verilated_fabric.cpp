@@ -1,5 +1,6 @@
-// Clocks swath_probe from C++, for sim/verilated.py. Tap 0 is the DMA's input and the last is its output.
+// Clocks swath_probe from C++: whole runs for sim/verilated.py, and DMA transfers for sim/device/rtl_shell.py.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -7,7 +8,7 @@
 #include "Vtop.h"
 #include "verilated.h"
 
-// Mirrored by _Tap in verilated.py.
+// Mirrored by _Tap in verilated.py. Tap 0 is the DMA's input and the last is its output.
 struct Tap {
     uint8_t *data;  // the input's beats; elsewhere, room for the beats seen
     uint64_t beat_bytes;
@@ -18,16 +19,27 @@ struct Tap {
     uint64_t last_beat_cycle;
 };
 
+// Mirrored by _Port in rtl_shell.py: a DMA transfer. With no bytes, the stream stands still.
+struct Port {
+    uint8_t *data;
+    uint64_t bytes;
+    uint64_t moved;
+    uint64_t ended;  // TLAST has passed
+
+    uint64_t next_beat() const { return ended ? 0 : std::min<uint64_t>(16, bytes - moved); }
+};
+
 struct Fabric {
     VerilatedContext context;
     std::unique_ptr<Vtop> top;
 
     void settle() {
-        top->clk = 0;
+        top->clk = top->camera_clk = 0;
         top->eval();
     }
-    void edge() {
+    void edge(bool with_camera = false) {
         top->clk = 1;
+        top->camera_clk = with_camera;
         top->eval();
     }
     // Clocks up to and through an edge on which `flag` is high.
@@ -51,11 +63,11 @@ extern "C" Fabric *swath_open(int seed) {
     fabric->context.threads(1);
     fabric->top = std::make_unique<Vtop>(&fabric->context);
     auto &top = *fabric->top;
-    top.s_axis_tvalid = top.writing = top.reading = 0;
+    top.s_axis_tvalid = top.m_axis_tready = top.writing = top.reading = 0;
     for (int cycle = 0; cycle < 80; cycle++) {
         top.resetn = cycle >= 16;
         fabric->settle();
-        fabric->edge();
+        fabric->edge(true);
     }
     return fabric;
 }
@@ -88,6 +100,7 @@ extern "C" uint64_t swath_run(Fabric *fabric, Tap *taps, uint64_t tap_count, uin
     const auto *handshakes = reinterpret_cast<const uint8_t *>(&top.tap_handshake);
     const auto *data = reinterpret_cast<const uint8_t *>(&top.tap_data);
 
+    top.m_axis_tready = 1;
     while (cycle < until && output.beats < frames * output.frame_beats) {
         top.s_axis_tvalid = input.beats < frames * input.frame_beats;
         if (top.s_axis_tvalid) {
@@ -113,6 +126,33 @@ extern "C" uint64_t swath_run(Fabric *fabric, Tap *taps, uint64_t tap_count, uin
         fabric->edge();
     }
     return cycle;
+}
+
+// Runs for `cycles` with the camera on, or until a transfer ends. Both streams stand still between calls.
+extern "C" void swath_stream(Fabric *fabric, Port *send, Port *receive, uint64_t cycles) {
+    auto &top = *fabric->top;
+    for (bool ended = false; cycles && !ended; cycles--) {
+        const uint64_t offered = send->next_beat(), room = receive->next_beat();
+        top.s_axis_tvalid = offered > 0;
+        top.m_axis_tready = room > 0;
+        if (offered) {
+            std::memcpy(top.s_axis_tdata.data(), send->data + send->moved, offered);
+            top.s_axis_tlast = send->moved + offered == send->bytes;
+            top.s_axis_tkeep = (1u << offered) - 1;
+        }
+        fabric->settle();
+        if (offered && top.s_axis_tready) {
+            send->moved += offered;
+            ended |= send->ended = top.s_axis_tlast;
+        }
+        if (room && top.m_axis_tvalid) {
+            std::memcpy(receive->data + receive->moved, top.m_axis_tdata.data(), room);
+            receive->moved += room;
+            ended |= receive->ended = top.m_axis_tlast;
+        }
+        fabric->edge(true);
+    }
+    top.s_axis_tvalid = top.m_axis_tready = 0;
 }
 
 extern "C" void swath_close(Fabric *fabric) {

@@ -27,7 +27,7 @@ def test_build_writes_one_folder_and_skips_what_is_current(swath, design):
     assert rebuild() == []
     (folder / "rtl" / "swath_core.sv").unlink()
     assert rebuild() == ["rtl"]
-    assert rebuild(("clock_mhz = 250", "clock_mhz = 150")) == ["hls", "vivado", "bundles", "scc", "report"]
+    assert rebuild(("clock_mhz = 250", "clock_mhz = 150")) == ["hls", "vivado", "bundles", "report"]
 
 
 def writes(*names):

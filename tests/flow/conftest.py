@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from swath.hw.top import write_top
-from swath.hw.vivado_project import TOP_FOLDERS, write_bundles, write_vivado
+from swath.hw.vivado_project import TOP_FOLDERS, ecu_bundle, write_bundles, write_vivado
 from tests.chains import named_chain
 from tests.fake_vendor import FakeVendor
 
@@ -20,7 +20,9 @@ def written(fabric, tmp_path_factory):
     for core, name in TOP_FOLDERS.items():
         write_top(fabric, core, root / name)
     write_vivado(fabric, root, clock_mhz=250, core="rtl", cycles={"rtl": 240, "hls4ml": 480})
-    write_bundles(fabric, root, clock_mhz=250, classes=["airplane"])
+    write_bundles(
+        ecu_bundle(fabric, name="small", clock_mhz=250, classes=["airplane"], metres_per_pixel=2), root
+    )
     (root / "vectors.safetensors").write_text("vectors")
     return root
 

@@ -1,0 +1,1 @@
+"""`swath ground`: from the user's files to the station's tasks, and back."""

@@ -1,0 +1,181 @@
+"""The tasks that this process looks after: it feeds them, and saves each one when it ends."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ...detector.errors import DetectorError
+from ...graph.bundle import EcuBundle
+from ...graph.errors import SwathError
+from ...host.ground.sender import SceneTile
+from ...host.ground.station import ContactLost, Station
+from ...host.ground.store import StoredTask
+from ...host.link.faults import Cause, Fault
+from ...host.link.services import Cancel, StartCamera, SubmitScene
+from ..outputs import staged_folder
+from ..result import Result
+from .saving import Saved, save_scene, save_stream
+from .scene_plan import ScenePlan
+
+STALL_SECONDS = 600.0  # in contact, and with no tile of this desk's ending
+MAX_KEPT_TASKS = 10_000  # in the command's own result; the files have them all
+
+
+class Desk:
+    def __init__(self, station: Station, out: Path, stall_seconds: float = STALL_SECONDS) -> None:
+        """`out` is for new tasks, and for those of a store that was lost."""
+        # An unwritable folder should show before anything is sent.
+        with staged_folder(out):
+            self.station, self.out, self._store = station, out, station.store
+        self.open: set[int] = set()
+        self._hopeless: dict[int, str] = {}
+        self._saved: list[Saved] = []
+        self._found = self._ended = self._failures = 0
+        self._first_failure = ""
+        self._stall_seconds, self._moved_at = stall_seconds, time.monotonic()
+        self._progress: dict[int, int] = {}
+
+    def submit(self, plan: ScenePlan, design: str) -> None:
+        order = plan.command
+        self._open(order, plan.name, design, plan.describe())
+        self._feed(plan, design)
+
+    def start_camera(self, order: StartCamera, bundle: EcuBundle) -> None:
+        self._open(
+            order, "camera", bundle.design_id, {"classes": bundle.classes, "out": str(self.out.absolute())}
+        )
+
+    def adopt(self, task: StoredTask) -> bool:
+        """Takes over a task that no other process looks after."""
+        if task.id in self.open or not self._store.own(task.id):
+            return False
+        self.open.add(task.id)
+        if "order" in task.plan and task.cause is None:
+            plan = ScenePlan.model_validate(task.plan)
+            try:
+                # The first one may never have arrived, and a repeat does no harm.
+                self.station.command(plan.command, task.design)
+            except Fault as fault:
+                if fault.cause not in (Cause.WRONG_DESIGN, Cause.INVALID):
+                    raise
+                self._store.end_task(task.id, fault.cause, str(fault))
+            else:
+                self._feed(plan, task.design)
+        return True
+
+    def step(self) -> None:
+        self.station.pump()
+        while self.station.sender.refusals:
+            task, refusal = self.station.sender.refusals.popitem()
+            self._hopeless[task] = refusal.text
+        while self._hopeless:
+            task, reason = self._hopeless.popitem()
+            self.note_failure(reason)
+            self.cancel(task)
+        tasks = self._store.tasks()
+        self.open &= tasks.keys()
+        self._check_moving({task: tasks[task].done + tasks[task].failed for task in self.open})
+        for task in [task for task in self.open if tasks[task].cause is not None]:
+            self.station.sender.drop(task)
+            self._keep(self._save(tasks[task]))
+            self._store.forget(task)
+            self.open.remove(task)
+
+    def cancel(self, task: int) -> None:
+        self.station.sender.drop(task)
+        try:
+            self.station.command(Cancel(task))
+        except Fault as fault:
+            if fault.cause == Cause.UNKNOWN_TASK:
+                self._store.end_task(task, fault.cause, str(fault))
+            elif fault.cause != Cause.TASK_OVER:
+                raise
+
+    def finish(self) -> None:
+        while self.open:
+            self.step()
+
+    @contextlib.contextmanager
+    def cancelling_on_interrupt(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self.station.link.is_up:
+                print("Cancelling, and saving what has come; Ctrl-C again leaves at once", file=sys.stderr)
+                for task in list(self.open):
+                    self.cancel(task)
+                self.finish()
+            raise
+        except ContactLost as error:
+            advice = " Nothing is lost: `swath ground watch` goes on from here" if self.open else ""
+            raise SwathError(f"{error}{advice}") from None
+
+    def note_failure(self, failure: str) -> None:
+        print("failed:", failure, file=sys.stderr)
+        self._failures, self._first_failure = self._failures + 1, self._first_failure or failure
+
+    def result(self) -> Result:
+        """Open camera streams are saved as far as they have come."""
+        tasks = self._store.tasks()
+        streams = [
+            self._save(tasks[task]) for task in self.open & tasks.keys() if "order" not in tasks[task].plan
+        ]
+        saved = [*self._saved, *streams]
+        data = {
+            "detections": [d for each in saved for d in each.detections],
+            "tasks": [each.task for each in saved],
+        }
+        lines = [each.summary for each in streams]
+        lines.append(f"{self._found:,} found in {self._ended:,} finished task{'s' * (self._ended != 1)}.")
+        if folders := {str(Path(each.task["file"]).parent) for each in saved}:
+            lines[-1] += f" Wrote {', '.join(sorted(folders))}"
+        more = f" (and {self._failures - 1:,} more)" if self._failures > 1 else ""
+        return Result(data, "\n".join(lines), self._first_failure + more)
+
+    def _check_moving(self, progress: dict[int, int]) -> None:
+        if progress != self._progress or not progress:
+            self._progress, self._moved_at = progress, time.monotonic()
+        elif time.monotonic() - self._moved_at > self._stall_seconds:
+            raise SwathError(
+                f"no tile has ended for {self._stall_seconds:g} s; `swath ground status` shows whether "
+                "an SCC is down, the journal is full or a more urgent task has the ECU, "
+                "and `swath ground watch` goes on"
+            )
+
+    def _open(self, order: SubmitScene | StartCamera, name: str, design: str, plan: dict[str, Any]) -> None:
+        self._store.add_task(order.task, name, design, order.tiles, plan)
+        self.open.add(order.task)
+        try:
+            self.station.command(order, design)
+        except Fault:
+            self._store.forget(order.task)
+            self.open.remove(order.task)
+            raise
+
+    def _feed(self, plan: ScenePlan, design: str) -> None:
+        order = plan.command
+
+        def tiles() -> Iterator[SceneTile]:
+            try:
+                yield from plan.tiles()
+            except DetectorError as error:
+                self._hopeless[order.task] = str(error)
+
+        self.station.sender.add(order.task, design, order.priority, tiles())
+
+    def _save(self, task: StoredTask) -> Saved:
+        outcomes = self._store.outcomes(task.id)
+        if "order" in task.plan:
+            return save_scene(task, ScenePlan.model_validate(task.plan), outcomes)
+        return save_stream(task, task.plan.get("classes", ()), Path(task.plan.get("out", self.out)), outcomes)
+
+    def _keep(self, saved: Saved) -> None:
+        print(saved.summary, file=sys.stderr)
+        self._found, self._ended = self._found + saved.task["found"], self._ended + 1
+        if len(self._saved) < MAX_KEPT_TASKS:
+            self._saved.append(saved)
+        if saved.failure:
+            self.note_failure(saved.failure)

@@ -1,0 +1,141 @@
+"""The ground commands that stay in contact: submit, play, watch, the camera and cancel."""
+
+import argparse
+import contextlib
+import itertools
+import math
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...detector.errors import DetectorError
+from ...detector.files import expand_images
+from ...graph.bundle import EcuBundle
+from ...graph.errors import SwathError
+from ...host.ground.simulator import Player, rendered_scenes
+from ...host.ground.station import Station, new_task
+from ...host.ground.view import live_view
+from ...host.link.faults import Cause, Fault
+from ...host.link.services import Cancel, StartCamera, StopCamera, task_name
+from ..input_options import reading_from, scaling_from
+from ..result import Result
+from .desk import STALL_SECONDS, Desk
+from .scene_plan import plan_submission
+
+OPEN_SCENES = 16
+
+
+def play(station: Station, options: argparse.Namespace) -> Result:
+    images, empty = expand_images(options.images)
+    if not images and not options.rendered:
+        raise SwathError(next(iter(empty.values()), "give images to play, or --rendered N"))
+    desk = Desk(station, options.out)
+    for failure in empty.values():
+        desk.note_failure(failure)
+    with desk.cancelling_on_interrupt(), live_view(station):
+        bundle, _ = station.designs()
+        seeds = range(options.seed, options.seed + options.rendered)
+        size = options.size or (bundle.tile.height, bundle.tile.width)
+
+        def one_round() -> Iterable[Path]:
+            return itertools.chain(
+                images, rendered_scenes(options.out / "rendered", seeds, *size) if seeds else ()
+            )
+
+        player = Player((path for _ in range(options.repeat) for path in one_round()), options.rate)
+        while not player.is_over:
+            if len(desk.open) < OPEN_SCENES and (path := player.take()):
+                bundle = _submit(desk, path, bundle, options)
+            desk.step()
+        desk.finish()
+    if player.late:
+        print(f"{player.late:,} scenes went late: the system is slower than --rate", file=sys.stderr)
+    return desk.result()
+
+
+def _submit(desk: Desk, path: Path, bundle: EcuBundle, options: argparse.Namespace) -> EcuBundle:
+    """Returns the design in the fabric, which another command may have changed."""
+    for is_retry in (False, True):
+        scaling = scaling_from(options, bundle.metres_per_pixel or None)
+        try:
+            plan = plan_submission(
+                path,
+                reading_from(options),
+                scaling,
+                bundle,
+                out=desk.out,
+                priority=options.priority,
+                confidence=options.conf,
+            )
+            desk.submit(plan, bundle.design_id)
+        except DetectorError as error:
+            desk.note_failure(str(error))
+        except Fault as fault:
+            if fault.cause == Cause.WRONG_DESIGN and not is_retry:
+                bundle, _ = desk.station.designs()
+                continue
+            # The scenes before it are still worth their results.
+            desk.finish()
+            raise
+        break
+    return bundle
+
+
+def watch(station: Station, options: argparse.Namespace) -> Result:
+    desk = Desk(station, options.out, STALL_SECONDS if options.until_idle else math.inf)
+    end_at = time.monotonic() + (options.seconds or math.inf)
+    with contextlib.suppress(KeyboardInterrupt), live_view(station):
+        while time.monotonic() < end_at:
+            for task in station.store.tasks().values():
+                desk.adopt(task)
+            desk.step()
+            now = station.housekeeping
+            if options.until_idle and now and not (now.tasks or station.store.tasks() or desk.open):
+                break
+    return desk.result()
+
+
+def start_camera(station: Station, options: argparse.Namespace) -> Result:
+    desk = Desk(station, options.out, STALL_SECONDS + (1 / options.rate if options.rate else 0))
+    geometry = *(options.size or (0, 0)), *(options.crop or (0, 0, 0, 0))
+    order = StartCamera(new_task(), options.priority, options.frames or 0, options.rate or 0, *geometry)
+    with desk.cancelling_on_interrupt(), live_view(station):
+        desk.start_camera(order, station.designs()[0])
+        if options.frames:
+            desk.finish()
+            return desk.result()
+    name = task_name(order.task)
+    return Result(
+        {"task": name}, f"The camera is running, as task {name}. `swath ground camera stop` saves its boxes."
+    )
+
+
+def stop_camera(station: Station, options: argparse.Namespace) -> Result:
+    station.command(StopCamera())
+    cameras = [task.id for task in station.store.tasks().values() if task.plan and "order" not in task.plan]
+    return _see_out(station, options, cameras, "The camera has stopped.")
+
+
+def cancel(station: Station, options: argparse.Namespace) -> Result:
+    try:
+        station.command(Cancel(options.task))
+    except Fault as fault:
+        if fault.cause != Cause.UNKNOWN_TASK or options.task not in station.store.tasks():
+            raise
+        station.store.end_task(options.task, Cause.CANCELLED, "the task was cancelled")
+    result = _see_out(station, options, [options.task], f"Cancelled task {task_name(options.task)}.")
+    # Its tiles' failure is what was asked for.
+    return Result(result.data, result.text)
+
+
+def _see_out(station: Station, options: argparse.Namespace, ending: list[int], text: str) -> Result:
+    """Saves those of the `ending` tasks that no other process looks after."""
+    desk, stored = Desk(station, options.out), station.store.tasks()
+    desk.open = {task for task in ending if task in stored and station.store.own(task)}
+    if not desk.open:
+        return Result({"detections": [], "tasks": []}, text)
+    with live_view(station):
+        desk.finish()
+    result = desk.result()
+    return Result(result.data, f"{text} {result.text}", result.failure)

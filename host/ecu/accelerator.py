@@ -1,0 +1,237 @@
+"""The driver for a notebook: load an overlay, pass an image, get features or boxes."""
+
+import asyncio
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Coroutine, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import zmq.asyncio
+from numpy.typing import NDArray
+
+from ...graph.errors import SwathError
+from ...graph.graph import INPUT
+from ...graph.packet import read_packet
+from ...graph.preprocess import Preprocessing, Samples
+from ...graph.registers import REGISTERS, Access
+from ...graph.stream import Codes
+from ..link.address import SCC_PORT, Address
+from ..link.faults import Fault
+from ..link.keys import load_keys
+from ..link.scc_messages import PLACED_BOX, Areas, Detect, Divide, Found, Merge
+from ..link.services import DEFAULT_CONFIDENCE, DEFAULT_OVERLAP
+from ..link.wire import Boxes, unpack_boxes
+from .bring_up import bring_up, self_test
+from .bundles import open_board_folder
+from .scc_pool import SccPool, open_pool
+from .setups import camera_setup, dma_setup
+
+IN_FLIGHT = 8
+SCC_PATIENCE_SECONDS = 15.0
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Detection:
+    name: str
+    score: float
+    box: tuple[float, ...]  # x1, y1, x2, y2 in the image's pixels
+
+
+class Accelerator:
+    """Loads the overlay in `folder`, checks its design id and clocks, and runs its golden vectors.
+
+    An image is an array of rows, columns and 1 to 4 bands, of uint8 or uint16, or a Pillow image. `faults`
+    has the latest faults that a reset and a retry got past.
+    """
+
+    _current: ClassVar["Accelerator | None"] = None
+
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        scc: str | Iterable[str] = str(SCC_PORT),
+        keys: str | Path | None = None,
+        tile_seconds: float | None = None,
+    ) -> None:
+        self._folder = open_board_folder(Path(folder))
+        self.bundle = self._folder.bundle
+        self.faults: deque[Fault] = deque(maxlen=100)
+        self._addresses = [Address.parse(text, SCC_PORT) for text in ([scc] if isinstance(scc, str) else scc)]
+        self._keys = load_keys(Path(keys), "ecu") if keys else None
+        self._links = contextlib.ExitStack()
+        self._pool: SccPool | None = None
+        # A cell that is run again must not leave the old driver on the new overlay.
+        if Accelerator._current:
+            Accelerator._current.close()
+        self._driver = _start(bring_up(self._folder, self.faults.append, tile_seconds)).result()
+        Accelerator._current = self
+
+    def __repr__(self) -> str:
+        bundle = self.bundle
+        waits = "interrupts" if self._driver.hardware.dma.has_interrupts else "polling (no interrupts found)"
+        return (
+            f"{bundle.name} {bundle.design_id}: {bundle.core} core at {bundle.clock_mhz:g} MHz, "
+            f"{bundle.tile} to {bundle.outputs[0].stream}, DMA by {waits}"
+        )
+
+    def __enter__(self) -> "Accelerator":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        async def close() -> None:
+            await self._driver.close()
+            self._links.close()
+
+        if Accelerator._current is self:
+            Accelerator._current = None
+            _start(close()).result()
+
+    def self_test(self) -> int:
+        """Runs the golden vectors again, and returns the number of values that matched."""
+        return _start(self_test(self._driver)).result()
+
+    def sample(self) -> Codes:
+        """The golden vectors' tile: a rendered airfield."""
+        return self._folder.vectors()[INPUT]
+
+    def counters(self) -> dict[str, int]:
+        """The shell's counters. They wrap at 32 bits."""
+
+        async def read() -> dict[str, int]:
+            names = [name for name, register in REGISTERS.items() if register.access == Access.COUNTER]
+            return {name: self._driver.hardware.value(name) for name in names}
+
+        return _start(read()).result()
+
+    def features(self, image: Any, preprocessing: Preprocessing | None = None) -> Codes:
+        """The codes at the cut, for an image no larger than the tile."""
+        (packet,) = self.packets([image], preprocessing)
+        return self.unpack(packet)
+
+    def capture(
+        self,
+        preprocessing: Preprocessing | None = None,
+        *,
+        frame: tuple[int, int] | None = None,
+        crop: tuple[int, int, int, int] | None = None,
+    ) -> Codes:
+        """The codes for the camera's next frame. `frame` is its height and width, by default the tile's;
+        `crop` is top, left, height and width."""
+
+        async def capture() -> bytes:
+            return await self._driver.submit(camera_setup(self.bundle, preprocessing, frame, crop))
+
+        return self.unpack(_start(capture()).result())
+
+    def packets(self, images: Iterable[Any], preprocessing: Preprocessing | None = None) -> Iterator[bytes]:
+        """Each image's packed features, in order, with several in flight."""
+
+        async def run(samples: Samples, settings: Preprocessing) -> bytes:
+            return await self._driver.submit(dma_setup(self.bundle, samples, settings), samples)
+
+        # Copied, since a caller may fill the same array with its next frame.
+        prepared = (_prepare(image, preprocessing) for image in images)
+        return _in_order(run(samples.copy(), settings) for samples, settings in prepared)
+
+    def unpack(self, packet: bytes) -> Codes:
+        return read_packet(packet, self.bundle.outputs[0].stream).features
+
+    def values(self, codes: Codes) -> NDArray[np.float32]:
+        """What the codes stand for."""
+        output = self.bundle.outputs[0]
+        return ((codes.astype(np.float32) - output.zero_point) * 2.0**output.exponent).astype(np.float32)
+
+    def detect(
+        self,
+        image: Any,
+        preprocessing: Preprocessing | None = None,
+        *,
+        confidence: float = DEFAULT_CONFIDENCE,
+        overlap: float = DEFAULT_OVERLAP,
+    ) -> list[Detection]:
+        """Boxes for an image of any size, best first. The SCC runs the layers after the cut."""
+        samples, settings = _prepare(image, preprocessing)
+        design, binning = self.bundle.design_id, settings.binning
+        height, width = (side // binning for side in samples.shape[:2])
+
+        async def ask(body: Any, wanted: Any, packet: bytes | None = None) -> Any:
+            return await self._connect().ask(design, body, wanted, packet)
+
+        async def search(left: int, top: int, right: int, bottom: int) -> Boxes:
+            part = samples[top:bottom, left:right]
+            setup = dma_setup(self.bundle, part, settings)
+            packet = await self._driver.submit(setup, part)
+            return unpack_boxes((await ask(Detect(confidence, overlap, *setup.filled), Found, packet)).boxes)
+
+        areas = np.frombuffer(_start(ask(Divide(height, width), Areas)).result().corners, ">u4").reshape(
+            -1, 4
+        )
+        parts = list(_in_order(search(*area) for area in (areas * binning).tolist()))
+        placed = np.array([(n, box) for n, part in enumerate(parts) for box in part], PLACED_BOX)
+        merged = unpack_boxes(_start(ask(Merge(height, width, placed.tobytes()), Found)).result().boxes)
+        return [
+            Detection(self.bundle.classes[number], float(score), tuple((box * binning).tolist()))
+            for box, score, number in merged
+        ]
+
+    def _connect(self) -> SccPool:
+        if Accelerator._current is not self:
+            raise SwathError("this overlay is no longer loaded")
+        if self._pool is None:
+            context = self._links.enter_context(zmq.asyncio.Context())
+            self._pool = self._links.enter_context(
+                open_pool(context, self._addresses, self._keys, lambda *_: None, SCC_PATIENCE_SECONDS)
+            )
+            self._links.callback(asyncio.ensure_future(self._pool.run()).cancel)
+        return self._pool
+
+
+def _prepare(image: Any, preprocessing: Preprocessing | None) -> tuple[Samples, Preprocessing]:
+    # A palette's indices, or CMYK, would pass for bands.
+    if getattr(image, "mode", "RGB") not in ("RGB", "L", "I;16"):
+        image = image.convert("RGB")
+    samples = np.atleast_3d(np.asarray(image))
+    if samples.dtype == np.uint16 and not preprocessing:
+        raise SwathError("a 16-bit image needs its range, as in Preprocessing.stretch(lows, highs)")
+    settings = preprocessing or Preprocessing(bands=(0, 1, 2) if samples.shape[2] >= 3 else (0, 0, 0))
+    settings.check(samples)
+    return samples, settings
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for the process, since PYNQ keeps its interrupts on the first loop that asks; and not the
+    notebook's own, which stands still while a cell runs."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="swath-driver", daemon=True).start()
+    return loop
+
+
+def _start(coroutine: Coroutine[Any, Any, T]) -> "Future[T]":
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop())
+
+
+def _in_order(coroutines: Iterable[Coroutine[Any, Any, T]]) -> Iterator[T]:
+    started: deque[Future[T]] = deque()
+    try:
+        for coroutine in coroutines:
+            started.append(_start(coroutine))
+            if len(started) == IN_FLIGHT:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        for future in started:
+            future.cancel()

@@ -1,0 +1,97 @@
+"""Telemetry: replies at once, and the journal's reports as each station collects them."""
+
+import time
+from collections import OrderedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+from ..link.services import Collect, Journalled, Report
+from ..link.space_packets import Packer, Telemetry
+from ..link.waiting import Signal, first_to_end
+from .journal import Journal
+from .upload import Upload
+
+MAX_PEERS = 16
+CONTACT_SECONDS = 10  # since a peer's last packet, for it to get housekeeping
+BATCH = 128
+
+_LARGEST_NUMBER = 2**63 - 1  # SQLite's
+
+
+@dataclass(eq=False)
+class Peer:
+    """One connection from the ground."""
+
+    route: bytes
+    station: int = 0
+    heard_at: float = 0.0
+    collecting_after: int | None = None
+    packer: Packer = field(default_factory=Packer)
+    upload: Upload = field(default_factory=Upload)
+    # What each of its latest commands was answered with, so that a repeat is answered and not run.
+    answers: OrderedDict[bytes, list[Report]] = field(default_factory=OrderedDict)
+
+
+class Downlink:
+    def __init__(self, socket: Any, journal: Journal) -> None:
+        self._socket, self._journal = socket, journal
+        self._peers: OrderedDict[bytes, Peer] = OrderedDict()
+        self._asked, self._has_news = Signal(), False
+
+    def heard_from(self, route: bytes) -> Peer:
+        peer = self._peers[route] = self._peers.get(route) or Peer(route)
+        self._peers.move_to_end(route)
+        peer.heard_at = time.monotonic()
+        if len(self._peers) > MAX_PEERS:
+            self._peers.popitem(last=False)
+        return peer
+
+    def in_contact(self) -> list[Peer]:
+        return [peer for peer in self._peers.values() if time.monotonic() - peer.heard_at < CONTACT_SECONDS]
+
+    def send(self, peer: Peer, design: str, report: Report, moment: float | None = None) -> None:
+        packet = peer.packer.report(Telemetry(design, moment or time.time(), report), peer.station)
+        # A ROUTER never waits: it drops what a peer can't take, and the peer asks again.
+        self._socket.send_multipart([peer.route, packet])
+
+    def collect(self, peer: Peer, request: Collect) -> None:
+        # Numbers from another journal, such as one on a card that was swapped, mean nothing here.
+        through = min(request.through, _LARGEST_NUMBER) if request.journal == self._journal.id else 0
+        if through and through != peer.collecting_after:
+            self._journal.acknowledge(peer.station, through)
+        peer.collecting_after = through
+        self._wake()
+
+    async def run(self) -> None:
+        await first_to_end(self._follow_journal(), self._deliver())
+
+    def _wake(self) -> None:
+        self._has_news = True
+        self._asked.notify()
+
+    async def _follow_journal(self) -> None:
+        while True:
+            await self._journal.committed.wait(CONTACT_SECONDS)
+            self._wake()
+
+    async def _deliver(self) -> None:
+        while True:
+            while not self._has_news:
+                await self._asked.wait(CONTACT_SECONDS)
+            self._has_news = False
+            for peer in self.in_contact():
+                if (previous := peer.collecting_after) is None:
+                    continue
+                batch = await self._journal.read(peer.station, previous, BATCH)
+                if batch and peer.collecting_after == previous:
+                    peer.collecting_after = None
+                    for number, stored in batch:
+                        report = replace(
+                            cast(Journalled, stored.report),
+                            journal=self._journal.id,
+                            number=number,
+                            previous=previous,
+                            last=number == batch[-1][0],
+                        )
+                        self.send(peer, stored.design, report, stored.time)
+                        previous = number

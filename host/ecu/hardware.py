@@ -1,0 +1,100 @@
+"""A loaded overlay, checked against its bundle: the shell's registers and the DMA."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pynq
+
+from ...graph.registers import LAYER_CRCS, REGISTERS, Source
+from ...graph.settings import Write
+from ..link.faults import Cause, Fault
+from .bundles import BITSTREAM, BoardFolder
+from .dma import Dma, poll
+
+_CLOCK_TOLERANCE = 1e-3  # the reference clock is a shade under a third of 100 MHz
+
+
+class Hardware:
+    """Make it inside the event loop that will wait on it: PYNQ ties interrupts to that loop."""
+
+    def __init__(self, folder: BoardFolder) -> None:
+        self._bundle, names = folder.bundle, folder.bundle.instances
+        self.overlay = _load_overlay(folder)
+        if absent := [name for name in (names.fabric, names.dma) if name not in self.overlay.ip_dict]:
+            raise Fault(Cause.OVERLAY, f"the overlay in {folder.path} has no cell named {absent[0]}")
+        # Before any register: a read from a fabric with no clock never returns.
+        self._check_clocks()
+        described = self.overlay.ip_dict[names.fabric]
+        self._mmio = pynq.MMIO(described["phys_addr"], described["addr_range"])
+        self._check_identity(folder)
+        self.dma = Dma(self.overlay, names.dma)
+
+    def read(self, name: str) -> dict[str, int]:
+        return REGISTERS[name].decode(self._mmio.read(REGISTERS[name].address))
+
+    def value(self, name: str) -> int:
+        return self.read(name)["value"]
+
+    def write(self, name: str, **fields: int) -> None:
+        self._mmio.write(REGISTERS[name].address, REGISTERS[name].encode(**fields))
+
+    def layer_crcs(self) -> list[int]:
+        return [self._mmio.read(LAYER_CRCS + 4 * n) for n in range(self.read("build")["layer_crcs"])]
+
+    def allocate(self, size: int) -> Any:
+        if size > self.dma.most_bytes:
+            raise Fault(Cause.INVALID, f"{size:,} bytes are over the DMA's limit of {self.dma.most_bytes:,}")
+        try:
+            # Cached, since the ARM copies uncached memory many times slower. PYNQ syncs it at each transfer.
+            return pynq.allocate((size,), np.uint8, cacheable=True)
+        except (RuntimeError, MemoryError) as error:
+            raise Fault(Cause.OVERLAY, f"can't allocate {size:,} bytes for the DMA: {error}") from None
+
+    def stop(self) -> None:
+        """Empties the pipeline and halts the DMA, in the order that docs/shell.md gives."""
+        self.write("source", value=Source.NONE)
+        self.dma.halt()
+        self.write("command", soft_reset=1)
+        poll(lambda: not self.read("status")["resetting"], "the fabric did not come out of reset")
+        self.dma.halt()
+
+    def apply(self, settings: Iterable[Write]) -> None:
+        for address, word in settings:
+            self._mmio.write(int(address), int(word))
+        poll(lambda: not self.read("status")["applying"], "the fabric did not take its settings")
+
+    def _check_clocks(self) -> None:
+        for number, wanted in enumerate((self._bundle.clock_mhz, self._bundle.camera_mhz)):
+            # Not `get_pl_clk`, which returns nothing in PYNQ 3.0.
+            found = getattr(pynq.Clocks, f"fclk{number}_mhz")
+            if not math.isclose(found, wanted, rel_tol=_CLOCK_TOLERANCE):
+                raise Fault(
+                    Cause.OVERLAY,
+                    f"PL clock {number} runs at {found:.2f} MHz, and the design was timed for {wanted:g}; "
+                    "PYNQ sets a clock's divisors but not its PLL, so check what the board booted with",
+                )
+
+    def _check_identity(self, folder: BoardFolder) -> None:
+        found = f"{self.value('id_structure'):08x}-{self.value('id_weights'):08x}"
+        if found != self._bundle.design_id:
+            raise Fault(
+                Cause.WRONG_DESIGN,
+                f"the bitstream in {folder.path} is design {found}, "
+                f"and its ecu.json is {self._bundle.design_id}",
+            )
+        if (version := self.read("build")["version"]) != self._bundle.register_map:
+            raise Fault(Cause.WRONG_DESIGN, f"the fabric's register map is version {version}")
+
+
+def _load_overlay(folder: BoardFolder) -> Any:
+    try:
+        # PYNQ caches a parsed .hwh by the hash of the .bit alone.
+        pynq.PL.reset()
+        return pynq.Overlay(str(folder.path / BITSTREAM))
+    except Exception as error:  # PYNQ's parsers raise whatever they meet
+        hint = "; run as root, with XILINX_XRT=/usr" if "No Devices" in str(error) else ""
+        raise Fault(
+            Cause.OVERLAY, f"PYNQ could not load {folder.path / BITSTREAM}: {error!r}{hint}"
+        ) from None

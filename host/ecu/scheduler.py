@@ -1,0 +1,160 @@
+"""Keeps the fabric, the link and the SCCs busy at once, with the most urgent tiles first."""
+
+import asyncio
+import time
+
+from ...graph.bundle import EcuBundle
+from ..link.faults import Cause, Fault
+from ..link.scc_messages import Detect, Found
+from ..link.services import UNSET, StartCamera, SubmitScene
+from ..link.waiting import Signal
+from ..link.wire import unpack_boxes
+from .events import Events
+from .journal import Journal
+from .payload import Payload
+from .scc_pool import SccPool
+from .settings import Settings
+from .setups import Setup, camera_setup
+from .tasks import Task, Tasks, Tile
+
+MAX_QUEUED = 32
+URGENT_ROOM = 8  # more, for a task that outranks some queued tile
+MAX_AHEAD = 4096  # of a task's first open tile
+EXPIRY_SECONDS = 24 * 3600  # longer than a gap in contact
+
+_IN_FABRIC = 3  # one arriving, one leaving and one ready; more would only delay an urgent tile
+_LOOK_SECONDS = 0.25
+_MAX_FRAMES = 2**32 - 1
+
+
+class Scheduler:
+    def __init__(
+        self,
+        tasks: Tasks,
+        payload: Payload,
+        pool: SccPool,
+        journal: Journal,
+        settings: Settings,
+        events: Events,
+        in_flight: int,
+    ) -> None:
+        self._tasks, self._payload, self._pool, self._journal = tasks, payload, pool, journal
+        self._settings, self._events, self._in_flight = settings, events, in_flight
+        self._running: set[asyncio.Future[None]] = set()
+        self._in_fabric, self._next_frame_at, self._was_full = 0, 0.0, False
+        self.changed = Signal()
+
+    @property
+    def queued(self) -> int:
+        return sum(len(task.queue) for task in self._tasks.open.values())
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._tasks.open and all(run.done() for run in self._running)
+
+    def accept(self, task: Task, tile: Tile) -> None:
+        if tile.number >= task.floor + MAX_AHEAD:
+            raise Fault(Cause.BUSY, f"tile {task.floor} must end first")
+        if tile.mask and not any(tile.mask):
+            self._tasks.succeed(task, tile.number, b"")
+            return
+        outranks = any(
+            other.queue and other.order.priority < task.order.priority for other in self._tasks.open.values()
+        )
+        if self.queued >= MAX_QUEUED + URGENT_ROOM * outranks:
+            raise Fault(Cause.BUSY, "the ECU's queue is full")
+        task.queue.append(tile)
+        task.held.add(tile.number)
+        task.active_at = time.monotonic()
+        self.changed.notify()
+
+    async def run(self) -> None:
+        try:
+            while True:
+                for run in [run for run in self._running if run.done()]:
+                    self._running.remove(run)
+                    run.result()
+                self._expire()
+                while self._has_room() and (task := self._most_urgent()):
+                    self._start(task)
+                until_frame = self._next_frame_at - time.monotonic()
+                await self.changed.wait(until_frame if 0 < until_frame < _LOOK_SECONDS else _LOOK_SECONDS)
+        finally:
+            for run in self._running:
+                run.cancel()
+
+    def _has_room(self) -> bool:
+        if self._journal.is_full and not self._was_full:
+            self._events.report(
+                Cause.JOURNAL_FULL, "the journal is full; tiles wait until the ground collects it"
+            )
+        self._was_full = self._journal.is_full
+        has_slot = len(self._running) < self._in_flight and self._in_fabric < _IN_FABRIC
+        return has_slot and self._payload.is_ready and not self._was_full
+
+    def _most_urgent(self) -> Task | None:
+        """Of equals, the oldest scene: a camera is always ready, and would starve it."""
+        ready = [task for task in self._tasks.open.values() if task.queue or self._frame_is_due(task)]
+        return max(ready, key=lambda task: (task.order.priority, bool(task.queue)), default=None)
+
+    def _frame_is_due(self, task: Task) -> bool:
+        # With no SCC the frames go by, rather than each becoming a failure.
+        return (
+            isinstance(task.order, StartCamera)
+            and task.taken != task.total
+            and time.monotonic() >= self._next_frame_at
+            and self._pool.ready(task.design) > 0
+        )
+
+    def _start(self, task: Task) -> None:
+        if isinstance(task.order, SubmitScene):
+            tile, thresholds = task.queue.popleft(), (task.order.confidence, task.order.overlap)
+        else:
+            tile, thresholds = self._next_frame(task, task.order), self._settings.thresholds(UNSET, UNSET)
+        self._in_fabric += 1
+        self._running.add(asyncio.ensure_future(self._process(task, tile, thresholds)))
+
+    def _next_frame(self, task: Task, order: StartCamera) -> Tile:
+        tile = Tile(task.taken, setup_for_camera(self._payload.bundle, order, self._settings))
+        task.taken += 1
+        if task.taken == _MAX_FRAMES:
+            task.total = task.taken
+        self._tasks.note(task)
+        if order.rate:
+            self._next_frame_at = max(
+                self._next_frame_at + 1 / order.rate, time.monotonic() + 0.5 / order.rate
+            )
+        return tile
+
+    def restart_camera_clock(self) -> None:
+        self._next_frame_at = time.monotonic()
+        self.changed.notify()
+
+    async def _process(self, task: Task, tile: Tile, thresholds: tuple[float, float]) -> None:
+        try:
+            try:
+                packet = await self._payload.driver.submit(tile.setup, tile.samples)
+            finally:
+                self._in_fabric -= 1
+                self.changed.notify()
+            if not task.is_over:
+                request = Detect(*thresholds, *tile.setup.filled, tile.mask)
+                found = await self._pool.ask(task.design, request, Found, packet)
+                self._tasks.succeed(task, tile.number, unpack_boxes(found.boxes).tobytes())
+        except Fault as fault:
+            self._tasks.fail(task, tile.number, fault)
+        finally:
+            self.changed.notify()
+
+    def _expire(self) -> None:
+        for task in list(self._tasks.open.values()):
+            is_abandoned = isinstance(task.order, SubmitScene) and not task.held
+            if is_abandoned and time.monotonic() - task.active_at > EXPIRY_SECONDS:
+                self._tasks.end(task, Cause.EXPIRED, f"no tile came for {EXPIRY_SECONDS / 3600:g} hours")
+
+
+def setup_for_camera(bundle: EcuBundle, order: StartCamera, settings: Settings) -> Setup:
+    frame = order.height or bundle.tile.height, order.width or bundle.tile.width
+    top, left = order.crop_top, order.crop_left
+    crop = top, left, order.crop_height or frame[0] - top, order.crop_width or frame[1] - left
+    return camera_setup(bundle, settings.camera_preprocessing(), frame, crop)

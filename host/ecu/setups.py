@@ -1,0 +1,62 @@
+"""How the shell is set for a run of tiles: their source, its geometry and the preprocessing."""
+
+from dataclasses import dataclass
+
+from ...graph.bundle import EcuBundle
+from ...graph.errors import SwathError
+from ...graph.preprocess import Preprocessing, Samples
+from ...graph.registers import Source
+from ...graph.settings import Fields, camera_fields, dma_fields
+from ..link.faults import Cause, Fault
+
+
+@dataclass(frozen=True)
+class Setup:
+    source: Source
+    geometry: Fields
+    preprocessing: Preprocessing
+    filled: tuple[int, int]  # the rows and columns of the tile that are not padding
+
+
+def dma_setup(bundle: EcuBundle, samples: Samples, preprocessing: Preprocessing) -> Setup:
+    try:
+        preprocessing.check(samples)
+    except SwathError as error:
+        raise Fault(Cause.INVALID, str(error)) from None
+    height, width, bands = samples.shape
+    geometry = dma_fields(height, width, bands, samples.itemsize)
+    return Setup(Source.DMA, geometry, preprocessing, filled_part(bundle, height, width, preprocessing))
+
+
+def camera_setup(
+    bundle: EcuBundle,
+    preprocessing: Preprocessing | None = None,
+    frame: tuple[int, int] | None = None,
+    crop: tuple[int, int, int, int] | None = None,
+) -> Setup:
+    """`frame` is height and width, by default the tile's; `crop` is top, left, height and width."""
+    preprocessing = preprocessing or bundle.sensor.preprocessing
+    height, width = frame or (bundle.tile.height, bundle.tile.width)
+    top, left, rows, columns = crop or (0, 0, height, width)
+    if max(preprocessing.bands) >= bundle.sensor.bands:
+        raise Fault(
+            Cause.INVALID,
+            f"the camera has {bundle.sensor.bands} bands, and no {max(preprocessing.bands) + 1}",
+        )
+    if min(top, left) < 0 or top + rows > height or left + columns > width or max(height, width) >= 1 << 16:
+        raise Fault(
+            Cause.INVALID, f"a crop of {rows}×{columns} at {top},{left} is not within {height}×{width}"
+        )
+    geometry = camera_fields(height, width, (top, left, rows, columns))
+    return Setup(Source.CAMERA, geometry, preprocessing, filled_part(bundle, rows, columns, preprocessing))
+
+
+def filled_part(bundle: EcuBundle, height: int, width: int, preprocessing: Preprocessing) -> tuple[int, int]:
+    rows, columns = height // preprocessing.binning, width // preprocessing.binning
+    if not (0 < rows <= bundle.tile.height and 0 < columns <= bundle.tile.width):
+        raise Fault(
+            Cause.INVALID,
+            f"a source of {rows}×{columns}, after binning, doesn't fit the tile's "
+            f"{bundle.tile.height}×{bundle.tile.width}",
+        )
+    return rows, columns

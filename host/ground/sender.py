@@ -1,0 +1,142 @@
+"""Sends scenes' tiles in chunks, and keeps each one until its result or its failure has come."""
+
+import math
+import time
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...graph.preprocess import Samples
+from ..link.faults import Cause
+from ..link.services import CHUNK_BYTES, Failure, TileChunk, Verification
+from ..link.space_packets import ON_ACCEPTANCE, request_id
+from ..link.wire import pack_mask
+from .link import GroundLink
+from .store import Store
+
+OUTSTANDING = 24  # tiles with no result yet: enough to fill the ECU's pipeline
+UNANSWERED = 4  # of those, tiles that the ECU has yet to accept
+ANSWER_SECONDS = 1.0  # doubles with each try, for a slow link's sake
+RESULT_SECONDS = 30.0  # then an accepted tile is sent again, in case a restart went unseen
+
+_BUSY_SECONDS = 0.25
+_SEND_SECONDS = 0.5
+_WORTH_RESENDING = (Cause.CORRUPT, Cause.MALFORMED, Cause.INCOMPLETE, Cause.BUSY, Cause.LOADING)
+
+
+class SceneTile(NamedTuple):
+    number: int
+    samples: Samples
+    valid: NDArray[np.bool_]  # false on no-data
+
+
+@dataclass(eq=False)
+class _Scene:
+    task: int
+    design: str
+    priority: int
+    tiles: Iterator[SceneTile]
+
+
+@dataclass(eq=False)
+class _Outstanding:
+    scene: _Scene
+    tile: SceneTile
+    due_at: float = 0.0  # to be sent, or sent again
+    tries: int = 0
+    is_accepted: bool = False
+    request: bytes = b""
+    turn: float = math.inf  # its place in the order of sending, while its verdict is awaited
+
+
+class Sender:
+    def __init__(self, link: GroundLink, store: Store) -> None:
+        self._link, self._store = link, store
+        self._scenes: list[_Scene] = []
+        self._outstanding: list[_Outstanding] = []
+        self._turns = count()
+        self.refusals: dict[int, Failure] = {}  # tasks whose tiles the ECU will never take
+        self.resends = 0
+
+    def add(self, task: int, design: str, priority: int, tiles: Iterator[SceneTile]) -> None:
+        self._scenes.append(_Scene(task, design, priority, tiles))
+        self._scenes.sort(key=lambda scene: -scene.priority)
+
+    def drop(self, task: int) -> None:
+        self._scenes = [scene for scene in self._scenes if scene.task != task]
+        self._outstanding = [each for each in self._outstanding if each.scene.task != task]
+
+    def on_restart(self) -> None:
+        """The ECU holds tiles in memory only."""
+        for each in self._outstanding:
+            each.is_accepted, each.due_at, each.tries = False, 0, 0
+
+    def on_verdict(self, verdict: Verification) -> None:
+        answered = next((each for each in self._outstanding if each.request == verdict.request), None)
+        if not answered:
+            return
+        # Packets keep their order, so an earlier tile that is still unanswered was lost.
+        for each in self._outstanding:
+            if each.turn < answered.turn:
+                each.due_at, each.turn = 0, math.inf
+        answered.request, answered.turn, answered.tries = b"", math.inf, 0
+        if not isinstance(verdict, Failure):
+            answered.is_accepted, answered.due_at = True, time.monotonic() + RESULT_SECONDS
+        elif verdict.cause in _WORTH_RESENDING:
+            must_wait = verdict.cause in (Cause.BUSY, Cause.LOADING)
+            answered.is_accepted, answered.due_at = False, time.monotonic() + _BUSY_SECONDS * must_wait
+        else:
+            self.drop(answered.scene.task)
+            if verdict.cause != Cause.TASK_OVER:
+                self.refusals[answered.scene.task] = verdict
+
+    def step(self) -> None:
+        self._outstanding = [
+            each for each in self._outstanding if not self._store.has_ended(each.scene.task, each.tile.number)
+        ]
+        while self._scenes and self._has_room(self._scenes[0]):
+            if (tile := next(self._scenes[0].tiles, None)) is None:
+                self._scenes.pop(0)
+            elif not self._store.has_ended(self._scenes[0].task, tile.number):
+                self._outstanding.append(_Outstanding(self._scenes[0], tile))
+        for each in self._outstanding:
+            if time.monotonic() >= each.due_at and self._link.is_up:
+                self._send(each)
+
+    def _has_room(self, scene: _Scene) -> bool:
+        """Less urgent tiles don't count, or they could hold an urgent scene back."""
+        rivals = [each for each in self._outstanding if each.scene.priority >= scene.priority]
+        return len(rivals) < OUTSTANDING and sum(not each.is_accepted for each in rivals) < UNANSWERED
+
+    def _send(self, each: _Outstanding) -> None:
+        self.resends += bool(each.tries)
+        for chunk, is_last in chunks(each.scene.task, each.tile):
+            packet = self._link.pack(chunk, each.scene.design, ON_ACCEPTANCE * is_last)
+            if not self._link.send(packet, _SEND_SECONDS):
+                break
+            if is_last:
+                each.request, each.turn = request_id(packet), next(self._turns)
+        each.due_at = time.monotonic() + min(ANSWER_SECONDS * 2 ** min(each.tries, 8), RESULT_SECONDS)
+        each.tries += 1
+
+
+def chunks(task: int, tile: SceneTile) -> Iterator[tuple[TileChunk, bool]]:
+    """Each with whether it is the last."""
+    # One pixel is enough to say that a tile is all no-data.
+    samples, valid = (
+        (tile.samples, tile.valid) if tile.valid.any() else (tile.samples[:1, :1], tile.valid[:1, :1])
+    )
+    mask = pack_mask(valid)
+    data = samples.astype(samples.dtype.newbyteorder("<"), copy=False).tobytes() + mask
+    (height, width, bands), crc = samples.shape, zlib.crc32(data)
+    for offset in range(0, len(data), CHUNK_BYTES):
+        part = data[offset : offset + CHUNK_BYTES]
+        chunk = TileChunk(
+            task, tile.number, height, width, bands, samples.itemsize, bool(mask), crc, offset, part
+        )
+        yield chunk, offset + CHUNK_BYTES >= len(data)

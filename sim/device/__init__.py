@@ -1,0 +1,1 @@
+"""A simulated ZCU104 under the real pynq. It runs in pynq's own environment, without torch."""

@@ -1,0 +1,151 @@
+"""The PYNQ device. Time passes when a status register is read, and while an interrupt is awaited."""
+
+import json
+import math
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pynq
+import pynq.interrupt
+import pynq.ps
+from numpy.typing import NDArray
+from pynq.buffer import PynqBuffer
+from pynq.metadata.runtime_metadata_parser import RuntimeMetadataParser
+from pynqmetadata.frontends import Metadata
+
+from ...graph.bundle import load_bundle
+from ...graph.errors import SwathError
+from ...host.ecu.bundles import DESCRIPTION
+from .dma import DmaModel
+from .hand_off import DMA_BASE, FABRIC_BASE, INTC_BASE, WINDOW_BYTES
+from .interrupts import InterruptController, Uio
+from .overlay_file import VERSION, VERSION_KEY
+from .rtl_shell import RtlShell
+from .shell import Shell
+from .stand_in_shell import StandInShell
+
+RTL_TILE_SECONDS = 300
+
+_IOPLL_CONTROL, _IOPLL_AT_1500_MHZ = 0xFF5E0020, 0x15A00
+_DMA_STATUSES = (DMA_BASE + 0x04, DMA_BASE + 0x34)
+_FIRST_BUFFER, _PAGE = 0x6000_0000, 4096
+
+
+class _Allocation:
+    """The ARM's cache and the DDR are apart, so a missing flush or invalidate gives wrong data."""
+
+    def __init__(self, address: int, size: int) -> None:
+        self.address, self.cache, self.ddr = address, np.zeros(size, np.uint8), np.full(size, 0xA5, np.uint8)
+
+
+class SimulatedBoard(pynq.Device):  # type: ignore[misc]
+    arch = "aarch64"
+
+    def __init__(self) -> None:
+        super().__init__("swath-simulated")
+        self.capabilities = {"REGISTER_RW": True}
+        self.processor_registers = {_IOPLL_CONTROL: _IOPLL_AT_1500_MHZ}
+        self.shell: Shell | None = None
+        self.dma = DmaModel(self._memory)
+        self.intc = InterruptController(lambda: self.dma.interrupts)
+        self.uio = Uio(self._advance, lambda: self.intc.irq)
+        self.downloads = 0
+        self._allocations: weakref.WeakSet[_Allocation] = weakref.WeakSet()
+
+    def get_bitfile_metadata(self, bitfile_name: str, partial: bool = False) -> Any:
+        return RuntimeMetadataParser(Metadata(input=str(Path(bitfile_name).with_suffix(".hwh"))))
+
+    def download(self, bitstream: Any, parser: Any = None) -> None:
+        path = Path(bitstream.bitfile_name)
+        try:
+            described = json.loads(path.read_bytes())
+            is_ours = described[VERSION_KEY] == VERSION
+        except (ValueError, KeyError, TypeError):
+            is_ours = False
+        if not is_ours:
+            raise SwathError("a simulated board takes the folder that `swath build --simulated` writes")
+        if self.shell:
+            self.shell.close()
+            self.shell = None
+        if stand_in := described.get("stand_in"):
+            features = load_bundle(path.with_name(DESCRIPTION)).outputs[0].stream
+            self.shell = StandInShell(stand_in["design_id"], features, stand_in["seconds"])
+            self.dma.fault_share = stand_in["fault_share"]
+            if not self.downloads:
+                self.dma.random.seed(stand_in["seed"])
+        else:
+            self.shell, self.tile_seconds = RtlShell(path.parent), RTL_TILE_SECONDS
+        self.dma.reset()
+        self.dma.is_wedged, self.downloads = False, self.downloads + 1
+        self.intc = InterruptController(lambda: self.dma.interrupts)
+        self.uio.forget()
+        self.post_download(bitstream, parser)
+
+    def read_registers(self, address: int, length: int) -> bytes:
+        if address in _DMA_STATUSES:
+            self._advance()
+        words = (self._read(at) for at in range(address, address + length, 4))
+        return b"".join(word.to_bytes(4, "little") for word in words)
+
+    def write_registers(self, address: int, data: bytes) -> None:
+        for offset in range(0, len(data), 4):
+            self._write(address + offset, int.from_bytes(data[offset : offset + 4], "little"))
+        self.uio.poke()
+
+    def allocate(self, shape: Any, dtype: Any, **_: Any) -> Any:
+        size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        top = max((a.address + len(a.ddr) for a in self._allocations), default=_FIRST_BUFFER)
+        allocation = _Allocation(-(-top // _PAGE) * _PAGE, size)
+        self._allocations.add(allocation)
+        return PynqBuffer(
+            shape,
+            dtype,
+            buffer=allocation.cache,
+            device=self,
+            device_address=allocation.address,
+            bo=allocation,
+        )
+
+    def flush(self, bo: _Allocation, offset: int, pointer: int, size: int) -> None:
+        bo.ddr[:] = bo.cache
+
+    def invalidate(self, bo: _Allocation, offset: int, pointer: int, size: int) -> None:
+        bo.cache[:] = bo.ddr
+
+    def _memory(self, address: int, length: int) -> NDArray[np.uint8] | None:
+        for allocation in self._allocations:
+            if 0 <= (start := address - allocation.address) <= len(allocation.ddr) - length:
+                return allocation.ddr[start : start + length]
+        return None
+
+    def _advance(self) -> float:
+        return self.dma.advance(self.shell) if self.shell else math.inf
+
+    def _target(self, address: int) -> Any:
+        cells = {DMA_BASE: self.dma, FABRIC_BASE: self.shell, INTC_BASE: self.intc}
+        return cells.get(address - address % WINDOW_BYTES)
+
+    def _read(self, address: int) -> int:
+        target = self._target(address)
+        return (
+            int(target.read(address % WINDOW_BYTES)) if target else self.processor_registers.get(address, 0)
+        )
+
+    def _write(self, address: int, word: int) -> None:
+        if target := self._target(address):
+            target.write(address % WINDOW_BYTES, word)
+        else:
+            self.processor_registers[address] = word
+
+
+def install() -> SimulatedBoard:
+    """Makes a simulated board the one that pynq uses, once for each process."""
+    if not isinstance(vars(pynq.Device).get("_active_device"), SimulatedBoard):
+        board = pynq.Device.active_device = SimulatedBoard()
+        pynq.ps.CPU_ARCH = board.arch
+        pynq.interrupt.get_uio_irq = lambda irq: "simulated"
+        pynq.interrupt.UioController = lambda name: board.uio
+    active: SimulatedBoard = pynq.Device.active_device
+    return active

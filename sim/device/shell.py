@@ -1,0 +1,25 @@
+"""What the simulated DMA needs of whatever sits in the fabric."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(eq=False)
+class Transfer:
+    data: NDArray[np.uint8]
+    moved: int = 0
+    ended: bool = False  # TLAST has passed
+
+
+class Shell(Protocol):
+    def read(self, address: int) -> int: ...
+
+    def write(self, address: int, word: int) -> None: ...
+
+    def advance(self, send: Transfer | None, receive: Transfer | None) -> float:
+        """Moves data for a short while. Returns the seconds until there may be more to do."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,58 @@
+"""The real SCC server around a stand-in for the network, for benchmarks and soaks."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ...graph.bundle import EcuBundle
+from ...host.ecu.bundles import open_board_folder
+from ...host.link.address import SCC_PORT, Address
+from ...host.link.faults import Cause
+from ...host.link.keys import load_keys
+from ...host.link.scc_messages import Detect, Divide, Failed, Found, Merge
+from ...host.link.serving import serve_until_stopped
+from ...host.link.wire import BOX
+from ...host.scc.server import serve
+
+BOXES = 20  # a tile, as on a busy apron
+
+
+def stand_in_boxes(features: bytes, confidence: float) -> bytes:
+    """Boxes whose corners are the features' first four bytes, and whose score is the threshold."""
+    boxes = np.zeros(BOXES, BOX)
+    boxes["box"], boxes["score"] = list(features[:4]), confidence
+    return boxes.tobytes()
+
+
+class StandInWorker:
+    max_batch, description = 1, "a stand-in"
+
+    def __init__(self, bundle: EcuBundle, seconds: float = 0) -> None:
+        self.design_id, self.tile, self.features = bundle.design_id, bundle.tile, bundle.outputs[0].stream
+        self._seconds = seconds
+
+    def detect(self, tiles: Sequence[tuple[Detect, bytes]]) -> list[Found]:
+        time.sleep(self._seconds * len(tiles))
+        return [Found(stand_in_boxes(packet, asked.confidence)) for asked, packet in tiles]
+
+    def arrange(self, request: Divide | Merge) -> Failed:
+        return Failed(Cause.UNSUPPORTED, "a stand-in takes single tiles only")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--listen", required=True)
+    parser.add_argument("--keys", type=Path)
+    parser.add_argument("--seconds", type=float, default=0)
+    options = parser.parse_args()
+    workers = [StandInWorker(open_board_folder(path).bundle, options.seconds) for path in options.folders]
+    keys = load_keys(options.keys, "scc") if options.keys else None
+    serve_until_stopped(serve(lambda: workers, Address.parse(options.listen, SCC_PORT), keys, latency=0))
+
+
+if __name__ == "__main__":
+    main()

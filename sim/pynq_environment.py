@@ -1,0 +1,65 @@
+"""pynq's own virtual environment, which sees this very copy of Swath and none of its other dependencies."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..graph.errors import SwathError
+from ..hw.tools import Tool
+
+INSTALL_SECONDS = 1200
+REQUIREMENTS = Path(__file__).parent / "device" / "pynq.txt"
+
+_PACKAGES = ("cli", "detector", "graph", "host", "sim")
+_KERNEL_START = "from swath.sim.device.board import install as _install\n\n_install()\n"
+
+
+def pynq_python() -> Path:
+    """The environment's interpreter. It is made on first use, in $SWATH_PYNQ or inside this environment."""
+    root = Path(os.environ.get("SWATH_PYNQ") or Path(sys.prefix, "pynq")).absolute()
+    python, stamp, wanted = (
+        root / "bin" / "python",
+        root / "swath-requirements.txt",
+        REQUIREMENTS.read_bytes(),
+    )
+    if stamp.is_file() and stamp.read_bytes() == wanted:
+        return python
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / "swath.lock", timeout=INSTALL_SECONDS):
+            if not stamp.is_file() or stamp.read_bytes() != wanted:
+                print(f"Installing pynq into {root} (kept for next time)", file=sys.stderr)
+                Tool("venv", (sys.executable, "-m", "venv")).run([root], seconds=INSTALL_SECONDS)
+                pip = Tool("pip", (str(python), "-m", "pip", "install", "--quiet"), {"PYTHONPATH": ""})
+                pip.run(["--requirement", REQUIREMENTS], seconds=INSTALL_SECONDS)
+                link_swath(root)
+                stamp.write_bytes(wanted)
+    except PermissionError:
+        raise SwathError(f"can't install pynq into {root}; set SWATH_PYNQ to a folder of your own") from None
+    except Timeout:
+        raise SwathError(f"another process has been installing pynq for {INSTALL_SECONDS} s") from None
+    return python
+
+
+def link_swath(root: Path) -> None:
+    """Also gives the environment's notebook kernels the simulated board, so that notebooks run unchanged."""
+    package = max(root.glob("lib/python3.*/site-packages")) / "swath"
+    package.mkdir(exist_ok=True)
+    for name in _PACKAGES:
+        found = importlib.util.find_spec(f"swath.{name}")
+        assert found and found.origin
+        (package / name).unlink(missing_ok=True)
+        (package / name).symlink_to(Path(found.origin).resolve().parent)
+    startup = root / "etc" / "ipython" / "startup"
+    startup.mkdir(parents=True, exist_ok=True)
+    (startup / "simulated_board.py").write_text(_KERNEL_START, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        link_swath(Path(sys.argv[1]))
+    else:
+        pynq_python()

@@ -1,0 +1,239 @@
+"""The three commands together, with the real network and the Verilated RTL."""
+
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+from PIL import Image
+from rasterio.transform import from_origin
+from rich.console import Console
+
+from swath.cli.design import SHIPPED
+from swath.cli.ground.desk import Desk
+from swath.cli.ground.scene_plan import plan_submission
+from swath.cli.main import main
+from swath.detector.airfield import render_airfield
+from swath.detector.scenes.scaling import Scaling
+from swath.detector.scenes.scene import Reading
+from swath.host.ground.view import View
+from swath.host.link.keys import load_keys, make_keys
+from swath.sim.parts import Part, free_address
+from swath.sim.pynq_environment import pynq_python
+from tests.host.rig import Rig, pump_until
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+SWATH = [sys.executable, "-m", "swath.cli"]
+
+
+@pytest.fixture(scope="module")
+def system(tmp_path_factory):
+    """Started as a user would, with the ECU's command finding pynq's environment by itself."""
+    with Rig(tmp_path_factory.mktemp("system")) as rig:
+        root, rig.scc_address = rig.root, free_address()
+        text = (SHIPPED / "aircraft-stem.toml").read_text()
+        (root / "small.toml").write_text(
+            text.replace("height = 640, width = 640", "height = 128, width = 256")
+        )
+        rig.design, rig.board, rig.keys = root / "small.toml", root / "board", root / "keys"
+        make_keys(rig.keys)
+        assert main(["build", "--simulated", "--design", str(rig.design), "--out", str(rig.board)]) == 0
+        scc = [*SWATH, "scc", "--design", rig.design, "--listen", rig.scc_address, "--keys", rig.keys / "scc"]
+        ecu = [*SWATH, "ecu", "--simulate", rig.board, "--listen", rig.address, "--scc", rig.scc_address]
+        ecu += ["--keys", rig.keys / "ecu", "--journal", root / "ecu.sqlite"]
+        for name, command in (("scc", scc), ("ecu", ecu)):
+            rig.enter_context(Part(name, command, root / f"{name}.log"))
+        yield rig
+
+
+@pytest.fixture
+def ground(swath, system):
+    def run(*arguments):
+        link = [
+            "--ecu",
+            system.address,
+            "--keys",
+            system.keys / "ground",
+            "--station",
+            "station",
+            "--patience",
+            120,
+        ]
+        return swath("ground", *arguments, *link, "--json")
+
+    return run
+
+
+@pytest.fixture
+def airfield(tmp_path):
+    """Four tiles of the small design."""
+    render_airfield(640, 640, 0).image.crop((100, 290, 500, 490)).save(tmp_path / "apron [1].png")
+    return "apron [1].png"
+
+
+def write_deep_scene(path):
+    """16 bits, georeferenced at another resolution, with a gap and one whole tile of no-data."""
+    pixels = (
+        np.array(render_airfield(640, 640, 1).image.resize((960, 960)))[450:640, 100:960].astype(np.uint16)
+        * 8
+        + 1
+    )
+    pixels[:, 440:], pixels[:40, :90] = 0, 0
+    profile = {"count": 3, "dtype": "uint16", "crs": "EPSG:32631", "nodata": 0, "height": 190, "width": 860}
+    with rasterio.open(
+        path, "w", "GTiff", transform=from_origin(500_000, 4_000_000, 4 / 3, 4 / 3), **profile
+    ) as file:
+        file.write(pixels.transpose(2, 0, 1))
+
+
+def by_image(outcome):
+    return sorted(outcome.json["detections"], key=lambda detection: detection["image"])
+
+
+def test_boxes_through_all_three_equal_those_of_detect(swath, ground, system, airfield):
+    write_deep_scene("deep.tif")
+    Path("broken.png").write_bytes(b"not a picture")
+    for options in ([], ["--conf", 0.01]):
+        direct = swath(
+            "detect", airfield, "deep.tif", "--design", system.design, *options, "--out", "direct", "--json"
+        )
+        flown = ground("submit", airfield, "broken.png", "deep.tif", *options)
+        assert by_image(flown) == by_image(direct)
+        assert {detection["image"] for detection in by_image(flown)} == {airfield, "deep.tif"}
+        assert "broken.png" in flown.error
+    (deep,) = (Path(task["file"]) for task in flown.json["tasks"] if task["name"] == "deep.tif")
+    assert json.loads(deep.with_suffix(".geojson").read_text()) == json.loads(
+        Path("direct/detections.geojson").read_text()
+    )
+    assert deep.with_suffix(".boxes.jpg").read_bytes() == Path("direct/deep.boxes.jpg").read_bytes()
+    assert len(list(Path("results").glob("*.boxes.jpg"))) == 4
+
+
+def test_watch_finishes_a_scene_whose_sender_died(swath, ground, system, airfield, tmp_path):
+    with Rig(tmp_path) as rig:
+        station = rig.station(address=system.address, keys=load_keys(system.keys, "ground"), patience=120)
+        bundle, desk = station.designs()[0], Desk(station, Path("kept"))
+        plan = plan_submission(
+            Path(airfield), Reading(), Scaling(), bundle, out=desk.out, priority=5, confidence=None
+        )
+        desk.submit(plan, bundle.design_id)
+        pump_until(station, lambda: station.housekeeping)
+        (view := View(station)).note()
+        Console(file=(screen := io.StringIO()), width=120).print(view.render())
+    assert all(text in screen.getvalue() for text in (airfield, "/4", "in the fabric", "fabric resets"))
+    assert [task["name"] for task in ground("status").json["open_tasks"]] == [airfield]
+    watched = ground("watch", "--until-idle")
+    assert by_image(watched) == by_image(swath("detect", airfield, "--design", system.design, "--json"))
+    assert len(list(Path("kept").iterdir())) == 3
+
+
+def test_the_camera_the_settings_and_the_simulator(ground):
+    assert ground("ping").json["round_trip_ms"] > 0
+    assert ground("design", "small").json["designs"][0]["name"] == "small"
+    assert ground("thresholds", "--conf", 0).json == {"confidence": 0, "overlap": 0.6}
+    assert "percentiles" in ground("preprocessing", "--stretch", "2%,98%").error
+    assert ground("preprocessing", "--binning", 2, "--gamma", 2).status == 0
+    (task,) = ground("camera", "start", "--frames", 2, "--crop", "0,0,200,128").json["tasks"]
+    frames = [json.loads(line) for line in Path(task["file"]).read_text().splitlines()]
+    boxes = np.array([detection["box"] for detection in frames[0]["detections"]])
+    assert ([frame["frame"] for frame in frames], boxes[:, 2:].max(0).tolist()) == ([0, 1], [100, 64])
+    assert ground("thresholds", "--conf", 0.25).status == ground("preprocessing").status == 0
+
+    started = ground("camera", "start").json["task"]
+    assert [(t["id"], t["state"]) for t in ground("camera", "stop").json["tasks"]] == [(started, "done")]
+    started = ground("camera", "start").json["task"]
+    assert [t["state"] for t in ground("cancel", started).json["tasks"]] == ["cancelled"]
+    played = ground("play", "--rendered", 2, "--rate", 50, "--repeat", 2).json["tasks"]
+    assert [task["state"] for task in played] == ["done"] * 4
+
+
+def test_the_ground_with_no_keys_is_not_answered(swath, system):
+    outcome = swath("ground", "ping", "--ecu", system.address, "--station", "station", "--patience", 1)
+    assert "with the same keys?" in outcome.error
+
+
+@pytest.mark.parametrize("name", ["1-bring-up", "2-detection", "3-throughput"])
+def test_notebook(swath, system, airfield, tmp_path, name):
+    settings = {
+        "BOARD": system.board,
+        "SCC": system.scc_address,
+        "KEYS": system.keys,
+        "SECONDS": 0.1,
+        "IMAGE": tmp_path / airfield,
+    }
+    environment = os.environ | {f"SWATH_{key}": str(value) for key, value in settings.items()}
+    environment |= {"IPYTHONDIR": str(tmp_path), "JUPYTER_RUNTIME_DIR": str(tmp_path)}
+    (copy := tmp_path / f"{name}.ipynb").write_bytes((NOTEBOOKS / copy.name).read_bytes())
+    command = [pynq_python().with_name("jupyter-execute"), "--inplace", "--timeout=300", copy]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    outputs = [output for cell in json.loads(copy.read_text())["cells"] for output in cell.get("outputs", ())]
+    text = "\n".join("".join(o.get("text") or o["data"].get("text/plain", "")) for o in outputs)
+    pictures = sum("image/png" in output.get("data", ()) for output in outputs)
+    if name == "1-bring-up":
+        assert ("65,536 values match" in text, "\n0 values differ" in text, pictures) == (True, True, 2)
+    elif name == "2-detection":
+        direct = swath("detect", airfield, "--design", system.design, "--json").json["detections"]
+        assert (f"\n{len(direct)} found" in text, pictures) == (True, 1)
+        assert round(float(re.search(r"score=([\d.]+)", text)[1]), 6) == direct[0]["score"]
+    else:
+        assert all(words in text for words in ("overlapped:", "output_stalls", "ms from a tile"))
+
+
+def test_the_self_test_names_the_first_wrong_layer(system, tmp_path):
+    board = tmp_path / "board"
+    board.mkdir()
+    for path in system.board.iterdir():
+        (board / path.name).write_bytes(path.read_bytes())
+    weights = next(board.glob("layer1_conv*weights*.mem"))
+    weights.write_text(weights.read_text().translate(str.maketrans("12", "21")))
+    command = [
+        *SWATH,
+        "ecu",
+        "--simulate",
+        board,
+        "--listen",
+        free_address(),
+        "--scc",
+        system.address,
+        "--journal",
+        tmp_path / "j",
+    ]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=300)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].endswith("differ from the golden vectors, from layer1_conv on")
+
+
+def test_mission(swath, small_design, airfield):
+    flown = swath("mission", airfield, "--design", small_design, "--json")
+    assert by_image(flown) == by_image(swath("detect", airfield, "--design", small_design, "--json")) != []
+    (picture,) = Path("build/mission").glob("*.boxes.jpg")
+    assert Image.open(picture).width >= 400
+    assert [
+        Path(f"build/mission/{part}.log").read_text().endswith("has stopped\n") for part in ("ecu", "scc")
+    ] == [True] * 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        (["ecu", "--simulate", "--listen", "0.0.0.0"], "needs --keys"),
+        (["scc", "--listen", "*:7701"], "needs --keys"),
+        (["ecu"], "or, with no board, --simulate"),
+        (["ecu", "."], "has no swath.bit"),
+        (["ground", "ping", "--keys", "none", "--station", "s"], "no key at"),
+        (["ground", "submit", "none*.png", "--station", "s", "--ecu", "FREE"], "matches no images"),
+        (["ground", "cancel", "zz"], "a task's id"),
+        (["mission", "none.png"], "no file at none.png"),
+    ],
+)
+def test_mistakes_get_one_line(swath, arguments, text):
+    assert (
+        text in swath(*(free_address() if argument == "FREE" else argument for argument in arguments)).error
+    )

@@ -1,0 +1,88 @@
+"""A flight computer on loopback: the real ECU in pynq's environment, around stand-ins."""
+
+import contextlib
+import time
+
+import numpy as np
+
+from swath.graph.preprocess import Preprocessing
+from swath.host.ground.sender import SceneTile
+from swath.host.ground.station import new_task, open_station
+from swath.host.link.services import UNSET, SubmitScene, pack_preprocessing
+from swath.host.link.wire import ANY_DESIGN
+from swath.sim.device.stand_in_scc import stand_in_boxes
+from swath.sim.device.stand_in_shell import stand_in_bundle, stand_in_features, write_stand_in
+from swath.sim.parts import free_address, start_ecu, start_stand_in_scc
+
+SIDE = 160  # two chunks a tile
+PATIENCE = 60
+
+
+def tile(task, number):
+    samples = np.random.default_rng([task, number]).integers(0, 256, (SIDE, SIDE, 3), np.uint8)
+    return SceneTile(number, samples, np.ones((SIDE, SIDE), bool))
+
+
+def expected(task, number, confidence=0.25):
+    return stand_in_boxes(stand_in_features(tile(task, number).samples, 4), confidence)
+
+
+def order(tiles, priority=5, task=None):
+    plain = pack_preprocessing(Preprocessing())
+    return SubmitScene(task or new_task(), priority, tiles, UNSET, UNSET, plain)
+
+
+def submit(station, tiles, priority=5, *, feed=None, task=None):
+    """`feed` is how many of its tiles to send."""
+    scene = order(tiles, priority, task)
+    station.store.add_task(scene.task, "test", ANY_DESIGN, tiles, {})
+    station.command(scene)
+    numbers = range(tiles if feed is None else feed)
+    station.sender.add(scene.task, ANY_DESIGN, priority, (tile(scene.task, n) for n in numbers))
+    return scene.task
+
+
+def pump_until(station, condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, (station.housekeeping, station.store.tasks())
+        station.pump()
+
+
+def finish(station, task):
+    pump_until(
+        station, lambda: task in station.store.tasks() and station.store.tasks()[task].cause is not None
+    )
+    return station.store.tasks()[task]
+
+
+def assert_all_right(station, task, tiles):
+    assert finish(station, task).state == "done"
+    outcomes = [(outcome.tile, outcome.boxes) for outcome in station.store.outcomes(task)]
+    assert outcomes == [(number, expected(task, number)) for number in range(tiles)]
+
+
+class Rig(contextlib.ExitStack):
+    def __init__(self, root):
+        super().__init__()
+        self.root, self.address = root, free_address()
+
+    def board(self, name="board", design_id="57a2d120-0000f00d", **behaviour):
+        behaviour.setdefault("seconds", 0.002)
+        return write_stand_in(stand_in_bundle(SIDE, design_id), self.root / name, **behaviour)
+
+    def scc(self, folders, *flags):
+        address = free_address()
+        part = self.enter_context(
+            start_stand_in_scc(folders, address, self.root / f"scc-{address.port}.log", *flags)
+        )
+        part.address = address
+        return part
+
+    def ecu(self, folders, sccs, *flags):
+        journal, log = self.root / "ecu.sqlite", self.root / "ecu.log"
+        return self.enter_context(start_ecu(folders, self.address, sccs, journal, log, *flags))
+
+    def station(self, name="station", address=None, **options):
+        options.setdefault("patience", PATIENCE)
+        return self.enter_context(open_station(address or self.address, self.root / name, **options))

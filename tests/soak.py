@@ -1,0 +1,149 @@
+"""A seeded soak of the three parts: `python -m tests.soak [TILES] [SEED]`.
+
+The seed fixes the tiles, the order of the kills and cuts, and the streams of chance that damage messages and
+DMA transfers. Which message a chance lands on depends on timing.
+"""
+
+import json
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+from swath.host.link.faults import Cause
+from swath.sim.relay import Relay
+from tests.host.rig import Rig, expected, pump_until, submit
+
+SCENE_TILES = 100
+OPEN_SCENES = 3
+DAMAGE_SHARE = 0.01  # of the messages on every link, for each of corruption, repetition and loss
+DMA_FAULT_SHARE = 0.01
+MOST_GROWTH_BYTES = 4 * 2**20  # a leak of one tile in fifty would pass this in 4,000 tiles
+
+
+def tamperer(seed, counts):
+    rng, earlier = random.Random(seed), []
+
+    def tamper(frames):
+        chance = rng.random() / DAMAGE_SHARE
+        if chance < 1:
+            frames, which = list(frames), rng.randrange(len(frames))
+            damaged = bytearray(frames[which])
+            damaged[rng.randrange(len(damaged))] ^= 1 << rng.randrange(8)
+            frames[which] = bytes(damaged[: rng.choice([None, None, rng.randrange(len(damaged))])])
+            counts["corrupted"] += 1
+        elif chance < 2:
+            # This one twice, and one from long ago again.
+            counts["repeated"] += 1
+            late, earlier[:] = earlier[:], [frames]
+            return [frames, frames, *late]
+        elif chance < 3:
+            counts["lost"] += 1
+            return []
+        return [frames]
+
+    return tamper
+
+
+def soak(root, tiles, seed):
+    rng, counts = random.Random(seed), Counter()
+    with Rig(root) as rig:
+        board = rig.board(seconds=0, fault_share=DMA_FAULT_SHARE, seed=seed)
+        sccs = [rig.scc([board]) for _ in range(2)]
+
+        def relay(target):
+            return rig.enter_context(Relay(target, *(tamperer(rng.random(), counts) for _ in range(2))))
+
+        scc_links = [relay(scc.address) for scc in sccs]
+        ecu = rig.ecu([board], [link.address for link in scc_links], "--tile-seconds=0.1")
+        ground_link = relay(rig.address)
+        station = rig.station(address=ground_link.address)
+        station.on_tick += [part.check for part in (ecu, *sccs)]
+
+        def restart(*parts):
+            for part in parts:
+                part.kill()
+                part.start()
+
+        blows = {
+            "ECU killed": lambda: restart(ecu),
+            "one SCC killed": lambda: restart(rng.choice(sccs)),
+            "both SCCs killed": lambda: restart(*sccs),
+            "ground link cut": lambda: ground_link.cut(2),
+            "SCC link cut": lambda: rng.choice(scc_links).cut(4),
+        }
+        # All in the first half: a restart resets a process's memory, and would hide a leak.
+        names = list(blows) * max(1, tiles // 2500)
+        rng.shuffle(names)
+        schedule = list(zip(sorted(rng.sample(range(1, tiles // 2), len(names))), names, strict=True))
+
+        scenes = [rng.getrandbits(40) for _ in range(tiles // SCENE_TILES)]
+        open_tasks, settled, memory, resets, started = set(), 0, [], {}, time.monotonic()
+
+        def progress():
+            return settled + sum(task.done + task.failed for task in station.store.tasks().values())
+
+        while scenes or open_tasks:
+            while scenes and len(open_tasks) < OPEN_SCENES:
+                open_tasks.add(submit(station, SCENE_TILES, rng.randrange(3), task=scenes.pop()))
+            before = progress()
+            pump_until(station, lambda before=before: progress() > before or ended(station))
+            resets[station.housekeeping.boot] = station.housekeeping.fabric_faults
+            if schedule and progress() >= schedule[0][0]:
+                counts[name := schedule.pop(0)[1]] += 1
+                blows[name]()
+            for task in ended(station):
+                assert task.id in open_tasks, f"a report came for task {task.id:x} after its end"
+                check(station, task, counts)
+                station.store.forget(task.id)
+                open_tasks.remove(task.id)
+                settled += SCENE_TILES
+                if settled >= 0.6 * tiles:
+                    memory.append(
+                        [
+                            psutil.Process(p).memory_info().rss
+                            for p in (ecu.process.pid, *(s.process.pid for s in sccs), None)
+                        ]
+                    )
+        seconds = time.monotonic() - started
+        pump_until(station, lambda: not (station.housekeeping.journal_reports or station.housekeeping.tasks))
+        assert not station.store.tasks(), "a report came after its task's end"
+
+    assert not schedule
+    assert counts["results"] + counts["failures"] == tiles
+    series = dict(zip(("ECU", "SCC 1", "SCC 2", "ground"), zip(*memory, strict=True), strict=True))
+    quarter = max(1, len(memory) // 4)
+    growth = {name: max(sizes[-quarter:]) - max(sizes[:quarter]) for name, sizes in series.items()}
+    return {
+        **counts,
+        "DMA faults": sum(resets.values()),
+        "seconds": round(seconds),
+        "resident bytes": {name: sizes[-1] for name, sizes in series.items()},
+        "growth": growth,
+    }
+
+
+def ended(station):
+    return [task for task in station.store.tasks().values() if task.cause is not None]
+
+
+def check(station, task, counts):
+    """The store keeps every report that it is sent, so a second one for a tile would show here."""
+    outcomes = list(station.store.outcomes(task.id))
+    assert [outcome.tile for outcome in outcomes] == list(range(SCENE_TILES))
+    assert task.cause == (Cause.TILES_FAILED if task.failed else Cause.NONE)
+    for outcome in outcomes:
+        assert outcome.text if outcome.cause else outcome.boxes == expected(task.id, outcome.tile)
+        counts["failures" if outcome.cause else "results"] += 1
+
+
+if __name__ == "__main__":
+    tiles, seed = map(int, [*sys.argv[1:], *["10000", "0"][len(sys.argv) - 1 :]])
+    with tempfile.TemporaryDirectory(prefix="swath-") as scratch:
+        found = soak(Path(scratch), tiles, seed)
+    print(json.dumps(found, indent=1))
+    sys.exit(max(found["growth"].values()) > MOST_GROWTH_BYTES and "error: memory grew")
