@@ -6,13 +6,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..graph.errors import SwathError
 from ..host.ground.station import open_station
 from ..host.link.keys import load_keys, make_keys
 from ..host.scc.bundle import FILE_NAME, save_scc_bundle
 from ..sim.parts import Part, free_address, start_ecu
 from .compiled import CompiledDesign
-from .ground.sessions import play
+from .ground.sessions import list_images, play
 from .result import Result, table
 from .simulated import write_simulated
 
@@ -20,10 +19,7 @@ START_SECONDS = 300
 
 
 def run_mission(options: argparse.Namespace) -> Result:
-    if missing := [
-        name for name in options.images if not any(c in name for c in "*?[") and not Path(name).exists()
-    ]:
-        raise SwathError(f"there is no file at {missing[0]}")
+    list_images(options)
     compiled, out = CompiledDesign(options.design), options.out
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="swath-")))

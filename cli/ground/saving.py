@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...detector.draw import draw_detections
 from ...detector.errors import DetectorError
 from ...detector.files import PREVIEW_SUFFIX
@@ -14,7 +16,7 @@ from ...detector.scenes.georeference import read_georeference
 from ...detector.scenes.tiling import tiles_in_order
 from ...host.ground.store import Outcome, StoredTask
 from ...host.link.services import task_name
-from ...host.link.wire import unpack_boxes
+from ...host.link.wire import Boxes, unpack_boxes
 from ...host.scc.worker import from_records
 from ..detection import Findings, Plan, describe_findings
 from ..exports import FORMAT_VERSION, records, write_csv, write_json
@@ -36,10 +38,13 @@ def save_scene(task: StoredTask, plan: ScenePlan, outcomes: Iterable[Outcome]) -
     """With failed tiles too: what the others found is kept, and the failed ones are listed."""
     places, parts, errors = tiles_in_order(plan.size, plan.tile), {}, {}
     for outcome in outcomes:
+        boxes = unpack_boxes(outcome.boxes)
         if outcome.cause:
             errors[outcome.tile] = outcome.text
+        elif outcome.tile < len(places) and _make_sense(boxes, len(plan.classes)):
+            parts[outcome.tile] = from_records(boxes)
         else:
-            parts[outcome.tile] = from_records(unpack_boxes(outcome.boxes))
+            errors[outcome.tile] = "its boxes are not this design's"
     found = assemble([(places[number], part) for number, part in parts.items()], plan.size, plan.original)
     across, down = (whole / scaled for whole, scaled in zip(plan.original, plan.size, strict=True))
     failed = [
@@ -117,6 +122,16 @@ def save_stream(task: StoredTask, classes: Sequence[str], folder: Path, outcomes
         f"{task.name} {task_name(task.id)}: {task.boxes:,} found in {task.done:,} frames, in {folder / name}"
     )
     return Saved(summary, [], text, f"{task.name}: {task.text}" if task.cause else "")
+
+
+def _make_sense(boxes: Boxes, classes: int) -> bool:
+    """Such as from an SCC whose bundle has other classes. They must not stop the scene from being saved."""
+    corners = boxes["box"]
+    return bool(
+        np.isfinite(corners).all()
+        and (corners[:, 2:] >= corners[:, :2]).all()
+        and (boxes["class"] < classes).all()
+    )
 
 
 def _describe(task: StoredTask, done: int, failed: int) -> dict[str, Any]:

@@ -26,12 +26,20 @@ from .scene_plan import plan_submission
 OPEN_SCENES = 16
 
 
-def play(station: Station, options: argparse.Namespace) -> Result:
-    images, empty = expand_images(options.images)
+def list_images(options: argparse.Namespace) -> tuple[list[Path], list[str]]:
+    """The files that exist, and why any name gave none. With nothing to send, that is an error at once."""
+    named, empty = expand_images(options.images)
+    images = [path for path in named if path.exists()]
+    failures = [*empty.values(), *(f"there is no file at {path}" for path in named if not path.exists())]
     if not images and not options.rendered:
-        raise SwathError(next(iter(empty.values()), "give images to play, or --rendered N"))
+        raise SwathError(failures[0] if failures else "give images to play, or --rendered N")
+    return images, failures
+
+
+def play(station: Station, options: argparse.Namespace) -> Result:
+    images, failures = list_images(options)
     desk = Desk(station, options.out)
-    for failure in empty.values():
+    for failure in failures:
         desk.note_failure(failure)
     with desk.cancelling_on_interrupt(), live_view(station):
         bundle, _ = station.designs()

@@ -21,9 +21,9 @@ BOXES = 20  # a tile, as on a busy apron
 
 
 def stand_in_boxes(features: bytes, confidence: float) -> bytes:
-    """Boxes whose corners are the features' first four bytes, and whose score is the threshold."""
+    """Boxes whose corners come from the features' first four bytes, and whose score is the threshold."""
     boxes = np.zeros(BOXES, BOX)
-    boxes["box"], boxes["score"] = list(features[:4]), confidence
+    boxes["box"], boxes["score"] = np.add(list(features[:4]), (0, 0, 256, 256)) / 16, confidence
     return boxes.tobytes()
 
 
