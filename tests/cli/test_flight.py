@@ -15,6 +15,7 @@ from PIL import Image
 from rasterio.transform import from_origin
 from rich.console import Console
 
+from swath.cli import pipeline_benchmark
 from swath.cli.design import SHIPPED
 from swath.cli.ground.desk import Desk
 from swath.cli.ground.scene_plan import plan_submission
@@ -237,3 +238,12 @@ def test_mistakes_get_one_line(swath, arguments, text):
     assert (
         text in swath(*(free_address() if argument == "FREE" else argument for argument in arguments)).error
     )
+
+
+def test_bench_pipeline_fails_when_a_bar_is_missed(swath, monkeypatch):
+    """Only that it runs and judges: the bars themselves are for a quiet machine."""
+    monkeypatch.setattr(pipeline_benchmark, "GIGABIT_TILES_PER_S", 10**6)
+    monkeypatch.setattr(pipeline_benchmark, "DELAYED", pipeline_benchmark.DELAYED[:1])
+    outcome = swath("bench", "pipeline", "--seconds", 2, "--json")
+    assert "under 1000000 tiles/s" in outcome.error
+    assert min(outcome.json[key] for key in ("tiles_per_s", "efficiency", "cpu_ms_per_tile")) > 0
