@@ -31,7 +31,7 @@ from .detection import search_scene
 from .result import Result, table
 from .scc_baselines import Contender, eager, onnx_runtime
 
-TILES = 3  # rendered airfields, which the rounds take in turn
+TILES = 3  # rendered airfields; in each round, each contender takes them one after another
 BARRED_TILE = (640, 640)
 LEAST_SPEEDUP = {"eager": 3.0, "onnxruntime": 1.0}
 MOST_MAP_CHANGE = 0.003
@@ -57,22 +57,21 @@ def benchmark_scc(
     # One thread's CPU time is its wall time on a quiet machine, and other work disturbs it far less.
     clock, clock_name = (time.process_time, "CPU") if threads == 1 else (time.perf_counter, "wall")
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
-    for turn in tqdm(range(rounds), unit="round", leave=False, delay=3, disable=None):
+    for _ in tqdm(range(rounds), unit="round", leave=False, delay=3, disable=None):
         for name, contender in contenders.items():
-            seconds[name].append(_timed(partial(_search, contender, tiles[turn % TILES], confidence), clock))
+            seconds[name] += [_timed(partial(_search, contender, tile, confidence), clock) for tile in tiles]
     barred = size == BARRED_TILE and any(type(m) is SimplifiedTransformer for m in bundle.model.modules())
     figures, rows, missed = summarise(seconds, LEAST_SPEEDUP if barred else {})
     lines = [
         f"{compiled.name}, from packed features to boxes after suppression. Measured on the CPU in float32:",
         f"rendered {size[1]}×{size[0]} tiles, confidence {confidence:g}, threads {threads}, "
-        f"median of {rounds} {clock_name} times"
+        f"median of {rounds * TILES} {clock_name} times"
         f" (PyTorch {torch.__version__}, ONNX Runtime {onnxruntime.__version__})",
         table(("", "tiles/s", "ms a tile", "least ms", "most ms", "engine's speed-up", "bar"), rows),
     ]
     if labelled:
-        ours, theirs = figures["map50_95"], figures["plain_map50_95"] = _maps(
-            compiled, labelled, engine, plain
-        )
+        ours, theirs = _maps(compiled, labelled, engine, plain)
+        figures |= {"map50_95": ours, "plain_map50_95": theirs}
         lines.append(f"mAP50-95 on {len(labelled.samples)} images: {ours:.5f}; the plain model, {theirs:.5f}")
         if not abs(ours - theirs) <= MOST_MAP_CHANGE:
             missed.append(f"mAP50-95 is {ours:.4f}, more than {MOST_MAP_CHANGE} from {theirs:.4f}")

@@ -21,7 +21,9 @@ def register(commands: Commands) -> None:
 
     scc = add_command(benchmarks, "scc", run_scc)
     scc.add_argument("--threads", type=count, default=1, help="for each of the three (default: %(default)s)")
-    scc.add_argument("--rounds", type=count, default=9, help="timings of each (default: %(default)s)")
+    scc.add_argument(
+        "--rounds", type=count, default=5, help="turns of three tiles each (default: %(default)s)"
+    )
     scc.add_argument("--conf", type=fraction, default=DEFAULT_CONFIDENCE, help="the lowest score to keep")
     scc.add_argument("--data", type=Path, help="labelled images with a valid split, to compare mAP on")
     scc.add_argument("--cuda", action="store_true", help="also time the engine on the GPU, in float16")

@@ -11,7 +11,7 @@ from .folding import FoldedTransformer
 
 # With fewer tokens for each channel, finding the directions costs more than it saves.
 TOKENS_PER_CHANNEL = 32
-QUERY_BLOCK = 128
+QUERY_BLOCK = 96
 VALUE_BLOCKS = 4
 
 _LOG2_E = math.log2(math.e)
@@ -39,7 +39,9 @@ class CpuTransformer(nn.Module):
             centred, spread, self.query.weight * _LOG2_E, self.query(mean) * _LOG2_E
         )
         values, directions = rank_values(centred, spread, self.value.weight)
-        attended = self._attend(queries, centred.index_select(0, values.order) @ to_keys, values)
+        # Stored by coordinate, so that a block reads only those that it needs.
+        keys = (to_keys.T @ centred.index_select(0, values.order).T).T
+        attended = self._attend(queries, keys, values)
         mixed = torch.addmm(self.skip.bias + self.value(mean), tokens, self.skip.weight.T)
         mixed.addmm_(attended, directions[:, : attended.shape[1]].T)
         return mixed.view(1, height, width, channels).permute(0, 3, 1, 2)
@@ -87,7 +89,7 @@ def _summands(values: Ranked) -> list[Tensor]:
     # The product takes four rows in a step.
     widened = values._replace(ranks=[rank | 3 for rank in values.ranks])
     blocks = _leading(widened, math.ceil(len(values.rows) / VALUE_BLOCKS))
-    return [nn.functional.pad(block, (1, 0), value=1).T for block in blocks]
+    return [nn.functional.pad(block, (1, 0), value=1).T.contiguous() for block in blocks]
 
 
 def _weighted_sums(summands: list[Tensor], weights: Tensor) -> Tensor:
