@@ -64,6 +64,8 @@ def soak(root, tiles, seed):
         station = rig.station(address=ground_link.address)
         station.on_tick += [part.check for part in (ecu, *sccs)]
 
+        pump_until(station, lambda: station.housekeeping)
+
         def restart(*parts):
             for part in parts:
                 part.kill()

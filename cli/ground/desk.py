@@ -78,6 +78,11 @@ class Desk:
         tasks = self._store.tasks()
         self.open &= tasks.keys()
         self._check_moving({task: tasks[task].done + tasks[task].failed for task in self.open})
+        for task in self.open:
+            # An ECU with a new journal waits for the tiles that were done before it got the scene.
+            scene = tasks[task]
+            if "order" in scene.plan and scene.cause is None and scene.done + scene.failed >= scene.tiles:
+                self.cancel(task)
         for task in [task for task in self.open if tasks[task].cause is not None]:
             self.station.sender.drop(task)
             self._keep(self._save(tasks[task]))

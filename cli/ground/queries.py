@@ -51,7 +51,7 @@ def status(station: Station, options: argparse.Namespace) -> Result:
 
 def design(station: Station, options: argparse.Namespace) -> Result:
     if options.name:
-        station.command(tc.ChooseDesign(options.name[:1000]))
+        station.command(tc.ChooseDesign(options.name))
     loaded, designs = station.designs()
     rows = [(d["name"], d["design_id"], "loaded" * (d["design_id"] == loaded.design_id)) for d in designs]
     return Result({"design_id": loaded.design_id, "designs": designs}, table(("design", "id", ""), rows))

@@ -136,4 +136,8 @@ def _make_sense(boxes: Boxes, classes: int) -> bool:
 
 def _describe(task: StoredTask, done: int, failed: int) -> dict[str, Any]:
     identity = {"id": task_name(task.id), "name": task.name, "design_id": task.design}
-    return identity | {"state": task.state, "tiles_done": done, "tiles_failed": failed}
+    return identity | {
+        "state": "done" if task.tiles and done == task.tiles else task.state,
+        "tiles_done": done,
+        "tiles_failed": failed,
+    }

@@ -85,6 +85,13 @@ class Dma:
     def close(self) -> None:
         for listener in self._listeners.values():
             listener.cancel()
+        # PYNQ keeps its UIO device across overlays. A controller left waiting on it would take the next
+        # overlay's first interrupt, and leave that line masked for good.
+        for interrupt in filter(None, self._interrupts.values()):
+            if (controller := interrupt.parent()) and controller in controller.parent.wait_events:
+                controller.parent.wait_events[:] = [
+                    e for e in controller.parent.wait_events if e is not controller
+                ]
 
     def _set_running(self) -> None:
         for offset in _NAMES:

@@ -14,7 +14,7 @@ import pynq
 from ...graph.errors import SwathError
 from ...graph.packet import check_packet, packet_bytes
 from ...graph.preprocess import Samples
-from ...graph.registers import FLAG_MEANINGS, Source
+from ...graph.registers import FLAG_MEANINGS, Flag, Source
 from ...graph.settings import apply_writes
 from ..link.faults import Cause, Fault
 from ..link.waiting import Signal, first_to_end
@@ -26,6 +26,7 @@ TILE_SECONDS = 5.0
 ATTEMPTS = 3  # the second follows a reset, and the third a reload of the overlay
 
 _IDLE_SECONDS = 1.0  # with no tile, after which the DMA and the camera are stopped
+_MAX_OVERFLOWS = 3  # in a row
 _NUMBERS = 1 << 32
 
 
@@ -161,7 +162,7 @@ class Driver:
             self._changed.notify()
 
     async def _collect(self, setup: Setup) -> None:
-        after_reset = True
+        after_reset, overflows = True, 0
         while True:
             while not self._flying and setup.source == Source.DMA:
                 await self._changed.wait(60)
@@ -174,8 +175,17 @@ class Driver:
                 raise Fault(Cause.SHORT_TRANSFER, f"the DMA received {size:,} bytes of {full.nbytes:,}")
             if self._flying:
                 packet = full.tobytes()
-                self._check(packet, after_reset)
-                job, after_reset = self._flying.popleft(), False
+                flags = self._check(packet, after_reset)
+                # If the ARM is late with the next buffer, a camera's frame overflows. The one after is whole.
+                overflows = overflows + 1 if flags == Flag.OVERFLOW else 0
+                after_reset = False
+                if 0 < overflows <= _MAX_OVERFLOWS:
+                    self.frames_skipped += 1
+                    continue
+                if flags:
+                    meanings = "; ".join(text for flag, text in FLAG_MEANINGS.items() if flag & flags)
+                    raise Fault(Cause.FLAGGED, f"the shell flagged tile {self._last_number}: {meanings}")
+                job = self._flying.popleft()
                 if not job.packet.done():
                     job.packet.set_result(packet)
                 self._changed.notify()
@@ -184,7 +194,7 @@ class Driver:
                 self._last_number += 1
             await asyncio.sleep(0)
 
-    def _check(self, packet: bytes, after_reset: bool) -> None:
+    def _check(self, packet: bytes, after_reset: bool) -> Flag:
         try:
             trailer = check_packet(packet, self._stream)
         except SwathError as error:
@@ -197,9 +207,7 @@ class Driver:
         self._last_number = trailer.tile_number
         if not self.folder.bundle.design_id.endswith(f"{trailer.weights_id:08x}"):
             raise Fault(Cause.WRONG_DESIGN, f"the fabric now has the weights {trailer.weights_id:08x}")
-        if trailer.flags:
-            meanings = "; ".join(text for flag, text in FLAG_MEANINGS.items() if flag & trailer.flags)
-            raise Fault(Cause.FLAGGED, f"the shell flagged tile {trailer.tile_number}: {meanings}")
+        return trailer.flags
 
     def _stall(self, symptom: str) -> Fault:
         counts = ", ".join(f"{name} {self.hardware.value(name):,}" for name in ("tiles_in", "tiles_out"))

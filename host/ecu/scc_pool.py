@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 60.0
 MAX_SCCS = 16
 
 _MAX_ERRORS = 3  # for one request, of SCCs that took it and then failed
-_WORTH_RESENDING = (Cause.CORRUPT, Cause.BUSY)
+_WORTH_RESENDING = (Cause.CORRUPT, Cause.BUSY, Cause.SCC_ERROR)
 
 R = TypeVar("R", bound=Record)
 
@@ -82,19 +82,19 @@ class SccPool:
 
     async def ask(self, design: str, body: Record, wanted: type[R], packet: bytes | None = None) -> R:
         failed_on: list[_Link] = []
-        troubled_at = None
+        errors, troubled_at = 0, None
         while True:
             link = await self._choose(design, failed_on)
             answer = await self._exchange(link, design, body, packet)
             if isinstance(answer, wanted):
                 return answer
+            failed_on.append(link)
             fault = Fault(Cause.SCC_ERROR, f"{link.address} lost the request, or gave no answer")
             if isinstance(answer, Failed):
-                fault = Fault(answer.cause, f"{link.address}: {answer.text}")
-                if answer.cause not in _WORTH_RESENDING:
-                    failed_on.append(link)
-                    if answer.cause != Cause.SCC_ERROR or len(failed_on) == _MAX_ERRORS:
-                        raise fault
+                fault = Fault(answer.cause or Cause.SCC_ERROR, f"{link.address}: {answer.text}")
+                errors += fault.cause == Cause.SCC_ERROR
+                if fault.cause not in _WORTH_RESENDING or errors == _MAX_ERRORS:
+                    raise fault
             troubled_at = troubled_at or time.monotonic()
             if time.monotonic() - troubled_at > self._patience:
                 raise fault

@@ -1,11 +1,9 @@
 """Sends scenes' tiles in chunks, and keeps each one until its result or its failure has come."""
 
-import math
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +19,12 @@ from .store import Store
 
 OUTSTANDING = 24  # tiles with no result yet: enough to fill the ECU's pipeline
 UNANSWERED = 4  # of those, tiles that the ECU has yet to accept
-ANSWER_SECONDS = 1.0  # doubles with each try, for a slow link's sake
-RESULT_SECONDS = 30.0  # then an accepted tile is sent again, in case a restart went unseen
+# A tile is sent again only when the ECU says that it lacks it. A timer would swamp a slow link with copies.
+FIRST_QUERY_SECONDS, LAST_QUERY_SECONDS = 0.25, 4.0  # about an unanswered tile; the wait doubles
+ACCEPTED_QUERY_SECONDS = 30.0  # in case a restart went unseen
 
 _BUSY_SECONDS = 0.25
-_SEND_SECONDS = 0.5
+_SEND_SECONDS = 5.0
 _WORTH_RESENDING = (Cause.CORRUPT, Cause.MALFORMED, Cause.INCOMPLETE, Cause.BUSY, Cause.LOADING)
 
 
@@ -47,11 +46,11 @@ class _Scene:
 class _Outstanding:
     scene: _Scene
     tile: SceneTile
-    due_at: float = 0.0  # to be sent, or sent again
-    tries: int = 0
+    query: TileChunk | None = None  # an empty last chunk; None while the tile itself must be sent
+    due_at: float = 0.0
+    pause: float = FIRST_QUERY_SECONDS
     is_accepted: bool = False
-    request: bytes = b""
-    turn: float = math.inf  # its place in the order of sending, while its verdict is awaited
+    requests: set[bytes] = field(default_factory=set)  # a verdict on any of these is the tile's
 
 
 class Sender:
@@ -59,9 +58,7 @@ class Sender:
         self._link, self._store = link, store
         self._scenes: list[_Scene] = []
         self._outstanding: list[_Outstanding] = []
-        self._turns = count()
         self.refusals: dict[int, Failure] = {}  # tasks whose tiles the ECU will never take
-        self.resends = 0
 
     def add(self, task: int, design: str, priority: int, tiles: Iterator[SceneTile]) -> None:
         self._scenes.append(_Scene(task, design, priority, tiles))
@@ -74,20 +71,18 @@ class Sender:
     def on_restart(self) -> None:
         """The ECU holds tiles in memory only."""
         for each in self._outstanding:
-            each.is_accepted, each.due_at, each.tries = False, 0, 0
+            each.is_accepted, each.due_at, each.pause = False, 0, FIRST_QUERY_SECONDS
 
     def on_verdict(self, verdict: Verification) -> None:
-        answered = next((each for each in self._outstanding if each.request == verdict.request), None)
+        answered = next((each for each in self._outstanding if verdict.request in each.requests), None)
         if not answered:
             return
-        # Packets keep their order, so an earlier tile that is still unanswered was lost.
-        for each in self._outstanding:
-            if each.turn < answered.turn:
-                each.due_at, each.turn = 0, math.inf
-        answered.request, answered.turn, answered.tries = b"", math.inf, 0
+        answered.requests.clear()
+        answered.pause = FIRST_QUERY_SECONDS
         if not isinstance(verdict, Failure):
-            answered.is_accepted, answered.due_at = True, time.monotonic() + RESULT_SECONDS
+            answered.is_accepted, answered.due_at = True, time.monotonic() + ACCEPTED_QUERY_SECONDS
         elif verdict.cause in _WORTH_RESENDING:
+            answered.query = None
             must_wait = verdict.cause in (Cause.BUSY, Cause.LOADING)
             answered.is_accepted, answered.due_at = False, time.monotonic() + _BUSY_SECONDS * must_wait
         else:
@@ -114,15 +109,14 @@ class Sender:
         return len(rivals) < OUTSTANDING and sum(not each.is_accepted for each in rivals) < UNANSWERED
 
     def _send(self, each: _Outstanding) -> None:
-        self.resends += bool(each.tries)
-        for chunk, is_last in chunks(each.scene.task, each.tile):
+        for chunk, is_last in [(each.query, True)] if each.query else chunks(each.scene.task, each.tile):
             packet = self._link.pack(chunk, each.scene.design, ON_ACCEPTANCE * is_last)
             if not self._link.send(packet, _SEND_SECONDS):
                 break
             if is_last:
-                each.request, each.turn = request_id(packet), next(self._turns)
-        each.due_at = time.monotonic() + min(ANSWER_SECONDS * 2 ** min(each.tries, 8), RESULT_SECONDS)
-        each.tries += 1
+                each.requests.add(request_id(packet))
+                each.query = replace(chunk, offset=chunk.offset + len(chunk.data), data=b"")
+        each.due_at, each.pause = time.monotonic() + each.pause, min(2 * each.pause, LAST_QUERY_SECONDS)
 
 
 def chunks(task: int, tile: SceneTile) -> Iterator[tuple[TileChunk, bool]]:

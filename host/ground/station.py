@@ -88,6 +88,8 @@ class Station:
                 repeat_at = time.monotonic() + REPEAT_SECONDS
             for report in self.pump():
                 if isinstance(report, tc.Verification) and report.request != request_id(packet):
+                    # On a slow link, the command is queued behind the tiles that these are for.
+                    deadline = deadline if trouble else time.monotonic() + self._patience
                     continue
                 if isinstance(report, wanted):
                     return report

@@ -22,6 +22,7 @@ CauseCode = Annotated[Cause, "B"]
 BOX = np.dtype([("box", ">f4", 4), ("score", ">f4"), ("class", ">u2")])
 Boxes = NDArray[np.void]  # of BOX
 
+MAX_TEXT_BYTES = 2000  # so that any message fits a packet
 ANY_DESIGN = "00000000-00000000"
 
 R = TypeVar("R", bound="Record")
@@ -36,7 +37,7 @@ class Record:
         except struct.error as error:
             raise Fault(Cause.INVALID, f"{type(self).__name__} can't hold its values: {error}") from None
         tail = getattr(self, layout.tail) if layout.tail else b""
-        return head + (tail.encode(errors="replace") if isinstance(tail, str) else tail)
+        return head + (tail.encode(errors="replace")[:MAX_TEXT_BYTES] if isinstance(tail, str) else tail)
 
     @classmethod
     def unpack(cls: type[R], data: bytes) -> R:

@@ -21,6 +21,7 @@ from ..link.wire import ANY_DESIGN, Record, mask_bytes
 from .batching import Batcher, Request
 
 MAX_HELD = 256
+MAX_CRASHES = 10  # batches in a row; some CUDA errors last until the process ends
 
 _log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ class _Server:
     ) -> None:
         self._socket, self._workers, self._thread = socket, workers, thread
         self._batcher = Batcher({design: worker.max_batch for design, worker in workers.items()}, latency)
+        self._crashes = 0
         self._held: set[tuple[bytes, int]] = set()
 
     async def receive(self) -> None:
@@ -90,6 +92,8 @@ class _Server:
             for request, answer in zip(batch, answers, strict=True):
                 await self._answer(request.peer, request.message, answer)
                 self._held.remove((request.peer, request.message.request))
+            if self._crashes == MAX_CRASHES:
+                raise SwathError(f"{MAX_CRASHES} batches in a row have failed; the SCC needs a restart")
 
     def _check(self, message: Message, frames: list[bytes]) -> bytes:
         """Returns a tile's packet. A bad request is refused here, so that it can't spoil a batch."""
@@ -121,12 +125,17 @@ class _Server:
         worker, first = self._workers[batch[0].message.design], batch[0].message.body
         tiles = [(r.message.body, r.packet) for r in batch if isinstance(r.message.body, Detect)]
         try:
-            return [worker.arrange(first)] if isinstance(first, Divide | Merge) else worker.detect(tiles)
-        except Fault as fault:
-            return [Failed(fault.cause, str(fault))] * len(batch)
+            answers = [worker.arrange(first)] if isinstance(first, Divide | Merge) else worker.detect(tiles)
+        except SwathError as error:
+            return [Failed(error.cause if isinstance(error, Fault) else Cause.SCC_ERROR, str(error))] * len(
+                batch
+            )
         except Exception as error:  # such as the GPU's memory running out: another SCC may do better
             _log.exception("A batch failed")
+            self._crashes += 1
             return [Failed(Cause.SCC_ERROR, f"the SCC failed: {error!r:.300}")] * len(batch)
+        self._crashes = 0
+        return answers
 
     async def _answer(self, peer: bytes, asked: Message, answer: Record) -> None:
         await self._socket.send_multipart([peer, Message(asked.design, asked.request, answer).pack()])

@@ -80,7 +80,6 @@ class SimulatedBoard(pynq.Device):  # type: ignore[misc]
         self.dma.reset()
         self.dma.is_wedged, self.downloads = False, self.downloads + 1
         self.intc = InterruptController(lambda: self.dma.interrupts)
-        self.uio.forget()
         self.post_download(bitstream, parser)
 
     def read_registers(self, address: int, length: int) -> bytes:

@@ -42,13 +42,13 @@ class Uio:
 
     def __init__(self, advance: Callable[[], float], irq: Callable[[], bool]) -> None:
         self._advance, self._irq = advance, irq
-        self._events: list[Any] = []
+        self.wait_events: list[Any] = []
         self._loop: asyncio.AbstractEventLoop | None = None
         self._next: asyncio.Handle | None = None
         self.fired = 0
 
     def add_event(self, event: Any, number: int) -> None:
-        self._events.append(event)
+        self.wait_events.append(event)
         self._loop = asyncio.get_event_loop()
         self.poke()
 
@@ -56,18 +56,15 @@ class Uio:
         if self._next:
             self._next.cancel()
         self._next = None
-        if self._events and self._loop and not self._loop.is_closed() and seconds < math.inf:
+        if self.wait_events and self._loop and not self._loop.is_closed() and seconds < math.inf:
             self._next = self._loop.call_later(seconds, self._run)
-
-    def forget(self) -> None:
-        self._events = []
 
     def _run(self) -> None:
         pause = self._advance()
         if not self._irq():
             self.poke(pause)
             return
-        events, self._events = self._events, []
+        events, self.wait_events = self.wait_events, []
         self.fired += 1
         for event in events:
             event.set()

@@ -79,6 +79,7 @@ class StandInShell:
         }
         self._flying: deque[tuple[float, bytes]] = deque()  # when each packet is due, and what is left of it
         self._free_at, self._tiles = 0.0, 0
+        self.camera_flags: deque[Flag] = deque()  # planted, for the next frames
         self._frame = self._features(np.zeros(1, np.uint8))
 
     def read(self, address: int) -> int:
@@ -94,7 +95,7 @@ class StandInShell:
     def advance(self, send: Transfer | None, receive: Transfer | None) -> float:
         now, source = time.monotonic(), self.registers[_ADDRESS["source"]]
         if len(self._flying) < _MAX_IN_FLIGHT and source == Source.CAMERA:
-            self._begin(now, self._frame, Flag(0))
+            self._begin(now, self._frame, self.camera_flags.popleft() if self.camera_flags else Flag(0))
         elif len(self._flying) < _MAX_IN_FLIGHT and source == Source.DMA and send:
             send.moved, send.ended = len(send.data), True
             self._begin(

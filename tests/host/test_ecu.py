@@ -1,5 +1,6 @@
 """The ECU's service, as the ground meets it."""
 
+import itertools
 import json
 import time
 from dataclasses import replace
@@ -7,9 +8,13 @@ from dataclasses import replace
 import ccsdspy
 import pytest
 from ccsdspy.utils import split_by_apid
+from PIL import Image
 from spacepackets.ecss.tc import PusTc
 
 from swath.cli.ground.desk import Desk
+from swath.cli.ground.scene_plan import plan_submission
+from swath.detector.scenes.scaling import Scaling
+from swath.detector.scenes.scene import Reading
 from swath.graph.errors import SwathError
 from swath.graph.preprocess import Preprocessing
 from swath.host.ground.sender import chunks
@@ -18,6 +23,7 @@ from swath.host.link import services as tc
 from swath.host.link.faults import Cause, Fault
 from swath.host.link.space_packets import ON_ACCEPTANCE, ON_COMPLETION, request_id
 from swath.host.link.wire import ANY_DESIGN, unpack_boxes
+from swath.sim.relay import Relay, untouched
 from tests.host.rig import Rig, assert_all_right, finish, order, pump_until, submit, tile
 
 FIRST, SECOND, BROKEN = "00000001-0000000a", "00000002-0000000b", "00000003-0000000c"
@@ -143,6 +149,20 @@ def test_a_tile_with_a_lost_or_wrong_chunk_is_not_taken_and_a_repeat_counts_once
     assert_all_right(station, scene.task, 2)
 
 
+def test_a_slow_link_carries_each_tile_once(running, rig):
+    sent = []
+
+    def slowly(frames):
+        if len(frames[0]) > 60_000:
+            sent.append(frames)
+            time.sleep(0.5)
+        return [frames]
+
+    station = rig.station(address=rig.enter_context(Relay(running.address, slowly, untouched)).address)
+    assert_all_right(station, submit(station, 6), 6)
+    assert len(sent) == 6
+
+
 def test_an_urgent_scene_overtakes(station):
     slow = submit(station, 150, priority=1)
     pump_until(station, lambda: station.store.tasks()[slow].done)
@@ -225,6 +245,27 @@ def test_results_settings_and_the_camera_outlast_a_kill_and_a_gap_in_contact(rig
     assert unpack_boxes(outcomes[-1].boxes)["score"][0] == 0.5
     assert (ended.design, other.store.tasks()) == (SECOND, {})
     assert ended.done >= 50
+
+
+def test_a_scene_is_finished_on_an_ecu_whose_journal_was_lost(rig, tmp_path):
+    board = rig.board()
+    ecu, station = rig.ecu([board], [rig.scc([board]).address]), rig.station()
+    Image.new("RGB", (400, 100)).save(tmp_path / "a.png")
+    bundle, options = station.designs()[0], {"out": tmp_path / "out", "priority": 5, "confidence": None}
+    plan = plan_submission(tmp_path / "a.png", Reading(), Scaling(), bundle, **options)
+    scene = plan.command
+    station.store.add_task(scene.task, plan.name, bundle.design_id, scene.tiles, plan.describe())
+    station.command(scene)
+    station.sender.add(scene.task, ANY_DESIGN, 5, itertools.islice(plan.tiles(), 1))
+    pump_until(station, lambda: station.store.tasks()[scene.task].done)
+    ecu.stop()
+    (rig.root / "ecu.sqlite").unlink()
+    ecu.start()
+    desk = Desk(station, tmp_path, stall_seconds=30)
+    desk.adopt(station.store.tasks()[scene.task])
+    desk.finish()
+    (task,) = desk.result().data["tasks"]
+    assert (task["state"], task["tiles_done"], desk.result().failure) == ("done", 3, "")
 
 
 def test_with_no_scc_tiles_fail_with_the_cause_and_new_scenes_are_refused(rig):

@@ -6,6 +6,7 @@ import pytest
 import zmq
 import zmq.asyncio
 
+from swath.graph.errors import SwathError
 from swath.graph.packet import TRAILER
 from swath.host.ecu.scc_pool import open_pool
 from swath.host.link.faults import Cause, Fault
@@ -104,6 +105,31 @@ def test_an_scc_that_answers_heartbeats_but_hangs_is_passed_over():
 
     run(test, [hung], [sound], patience=1)
     assert (hung.batches, sound.batches) == ([1], [1])
+
+
+def test_an_scc_that_is_always_busy_is_passed_over_and_a_long_text_is_cut():
+    def refuse():
+        raise Fault(Cause.BUSY, "x" * 70_000)
+
+    full, sound = Worker(before=refuse), Worker()
+
+    async def test(pool):
+        assert (await pool.ask(DESIGN, WHOLE, Found, packet())).boxes
+        sound.before = refuse
+        with pytest.raises(Fault) as raised:
+            await pool.ask(DESIGN, WHOLE, Found, packet())
+        assert len(str(raised.value)) < 2100
+
+    run(test, [full], [sound], patience=0.5)
+
+
+def test_an_scc_whose_every_batch_fails_exits():
+    async def test(pool):
+        for _ in range(5):
+            await asyncio.gather(pool.ask(DESIGN, WHOLE, Found, packet()), return_exceptions=True)
+
+    with pytest.raises(SwathError, match="10 batches in a row"):
+        run(test, [Worker(before=lambda: 1 / 0)], patience=5)
 
 
 def test_a_design_that_no_scc_holds_fails_with_what_they_do_hold():

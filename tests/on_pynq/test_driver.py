@@ -11,7 +11,7 @@ import pytest
 
 from swath.graph.errors import SwathError
 from swath.graph.preprocess import Preprocessing
-from swath.graph.registers import REGISTERS
+from swath.graph.registers import REGISTERS, Flag
 from swath.host.ecu import dma
 from swath.host.ecu.accelerator import Accelerator
 from swath.host.link.faults import Cause, Fault
@@ -169,6 +169,27 @@ def test_the_camera_and_the_dma_take_turns(fabric):
     assert_right(fabric, tiles(3))
     assert np.array_equal(fabric.capture(), frame)
     assert not fabric.faults
+
+
+def test_overflowed_frames_are_skipped_unless_they_last(fabric, board):
+    board.shell.camera_flags.extend([Flag.OVERFLOW] * 3)
+    fabric.capture()
+    assert (list(fabric.faults), len(board.shell.camera_flags)) == ([], 0)
+    assert_right(fabric, tiles(1))
+    board.shell.camera_flags.extend([Flag.OVERFLOW] * 4)
+    fabric.capture()
+    assert [fault.cause for fault in fabric.faults] == [Cause.FLAGGED]
+
+
+def test_interrupts_outlive_a_reload_that_finds_a_wait_open(tmp_path, board):
+    folder = write_stand_in(stand_in_bundle(SIDE), tmp_path, seconds=0.1)
+    with Accelerator(folder, tile_seconds=0.3) as fabric:
+        board.dma.planted.extend(["send_stall"] * 2)
+        assert_right(fabric, tiles(1))
+        for _ in range(3):
+            fired = board.uio.fired
+            assert_right(fabric, tiles(1))
+            assert board.uio.fired > fired
 
 
 def test_closing_stops_the_dma_and_the_source(folder, board):
