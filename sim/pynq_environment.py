@@ -20,11 +20,9 @@ _KERNEL_START = "from swath.sim.device.board import install as _install\n\n_inst
 def pynq_python() -> Path:
     """The environment's interpreter. It is made on first use, in $SWATH_PYNQ or inside this environment."""
     root = Path(os.environ.get("SWATH_PYNQ") or Path(sys.prefix, "pynq")).absolute()
-    python, stamp, wanted = (
-        root / "bin" / "python",
-        root / "swath-requirements.txt",
-        REQUIREMENTS.read_bytes(),
-    )
+    python, stamp = root / "bin" / "python", root / "swath-installed.txt"
+    # With its own place, so that the links follow a Swath that has moved.
+    wanted = bytes(REQUIREMENTS.resolve()) + b"\n" + REQUIREMENTS.read_bytes()
     if stamp.is_file() and stamp.read_bytes() == wanted:
         return python
     try:
