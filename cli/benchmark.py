@@ -60,7 +60,7 @@ def benchmark_fabric(compiled: CompiledDesign, rtl: Path) -> FabricBenchmark:
     tiles = np.stack([compiled.rendered_tile(seed) for seed in range(TILES)])
     run = VerilatedFabric(compiled.fabric, rtl).run(tiles)
     # The speed of a core that computes something else would mean nothing.
-    for check in compare("rtl", compiled.golden_trace(tiles), run.codes):
+    for check in compare("rtl", compiled.golden.trace_all(tiles), run.codes):
         if check.mismatches:
             raise SwathError(f"{check.layer} differs from the golden model at {check.first_mismatch}")
 

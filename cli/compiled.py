@@ -119,10 +119,6 @@ class CompiledDesign:
     def rendered_tile(self, seed: int = 0) -> Pixels:
         return np.array(render_airfield(*self.design.tile_size, seed).image)
 
-    def golden_trace(self, tiles: Codes) -> dict[str, Codes]:
-        traces = [self.golden.trace(tile) for tile in tiles]
-        return {layer: np.stack([trace[layer] for trace in traces]) for layer in traces[0]}
-
     def write(self, backend: str, folder: Path) -> None:
         """Writes the shell with the "rtl" core, or the "hls" project."""
         if backend == "rtl":

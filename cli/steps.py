@@ -66,7 +66,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
 
 def write_vectors(compiled: CompiledDesign, root: Path) -> None:
     tiles = compiled.rendered_tile()[None]
-    save_vectors({INPUT: tiles, **compiled.golden_trace(tiles)}, root)
+    save_vectors({INPUT: tiles, **compiled.golden.trace_all(tiles)}, root)
 
 
 @cache

@@ -21,7 +21,7 @@ def verify(compiled: CompiledDesign, folder: Path, tile: Pixels, only: str | Non
     """Sends `tile`, then a tile of noise: it reaches sums that a picture doesn't, and shows state
     that the first tile left behind."""
     tiles = np.stack([tile, np.random.default_rng(0).integers(0, 256, tile.shape, dtype=np.uint8)])
-    golden, checks = compiled.golden_trace(tiles), []
+    golden, checks = compiled.golden.trace_all(tiles), []
     for backend in [only] if only else ["rtl"] if hls_misfit(compiled) else ["hls", "rtl"]:
         print(f"Simulating the {backend} core", file=sys.stderr)
         checks += compare(backend, golden, compiled.simulator(backend, folder / backend).trace(tiles))

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -29,6 +30,11 @@ class GoldenModel:
             x = stage(x)
             codes[name] = stage.output.codes(x[0].permute(1, 2, 0)).astype("uint8")
         return codes
+
+    def trace_all(self, tiles: Codes) -> dict[str, Codes]:
+        """The same for a stack of tiles."""
+        traces = [self.trace(tile) for tile in tiles]
+        return {stage: np.stack([trace[stage] for trace in traces]) for stage in traces[0]}
 
     def __call__(self, tile: Pixels) -> Codes:
         return self.trace(tile).popitem()[1]

@@ -86,9 +86,7 @@ def make_chain(height, width, specs, seed=0, extreme=False):
     quantize_layers(layers, [LayerBits(weight_bits=spec[4], output_bits=spec[5]) for spec in specs])
     calibrate(layers, torch.from_numpy(tiles))
     golden = GoldenModel(layers)
-    traces = [golden.trace(tile) for tile in tiles]
-    expected = {name: np.stack([trace[name] for trace in traces]) for name in traces[0]}
-    return Chain(golden, lower(golden, height, width), tiles, expected)
+    return Chain(golden, lower(golden, height, width), tiles, golden.trace_all(tiles))
 
 
 @cache

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,14 @@ def test_a_broken_image_stops_a_run_before_it_starts(swath, data):
 
 def test_a_diverging_run_says_so(swath, data):
     assert "diverged" in swath("train", data, "--steps", 50, "--learning-rate", 1e30, *BRIEFLY).error
+
+
+def test_hard_negatives_are_the_first_weights_false_alarms(swath, data):
+    assert "name them with --weights" in swath("train", data, "--hard-negatives", 1).error
+    # The first image's aircraft lose their labels, so finding them is now a false alarm.
+    labels = min((data / "train/labels").iterdir())
+    aircraft = len(labels.read_text().splitlines())
+    labels.write_text("")
+    start = ("--weights", load_design("aircraft-stem").weights, "--stage", "float", "--steps", 1)
+    outcome = swath("train", data, *start, "--hard-negatives", 1, *BRIEFLY)
+    assert int(re.search(r"Found (\d+) false alarms in 1 ", outcome.err)[1]) >= aircraft > 0
