@@ -71,8 +71,9 @@ def _describe(trainer: Trainer) -> str:
     recipe, team = trainer.recipe, trainer.team
     where = torch.cuda.get_device_name() if team.device.type == "cuda" else "the CPU"
     resized = f" resized to {size} px" if (size := trainer.crops.image_size) else ""
+    lures = f" with {len(trainer.crops.lures)} hard negatives" if trainer.crops.lures else ""
     return (
-        f"{recipe.batch} crops of {recipe.crop} px from {len(trainer.crops.samples)} images{resized}, "
+        f"{recipe.batch} crops of {recipe.crop} px from {len(trainer.crops.samples)} images{resized}{lures}, "
         f"{'SGD, ' if recipe.optimizer == 'sgd' else ''}learning rate {recipe.learning_rate:g}, "
         f"seed {recipe.seed}, on {where}{f' in {team.size} processes' if team.size > 1 else ''}"
     )

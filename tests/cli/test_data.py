@@ -46,7 +46,9 @@ def test_every_ambiguity_is_listed_and_stops_training_and_scoring(swath):
         ("set/b.txt", None),
         ("set/a.txt", 3),
     ]
-    assert outcome.error == swath("train", "set").error == swath("eval", "set").error
+    assert outcome.error == swath("eval", "set").error
+    # A run keeps whole paths, so that it can be resumed from anywhere.
+    assert outcome.error == swath("train", "set").error.replace(f"{Path.cwd()}/", "")
     assert [path.name for path in Path().iterdir()] == ["set"]
 
 

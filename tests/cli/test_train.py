@@ -61,7 +61,7 @@ def test_a_diverging_run_says_so(swath, data):
 def test_hard_negatives_are_the_first_weights_false_alarms(swath, data):
     assert "name them with --weights" in swath("train", data, "--hard-negatives", 1).error
     # The first image's aircraft lose their labels, so finding them is now a false alarm.
-    labels = min((data / "train/labels").iterdir())
+    labels = min((data / "train/labelTxt").iterdir())
     aircraft = len(labels.read_text().splitlines())
     labels.write_text("")
     start = ("--weights", load_design("aircraft-stem").weights, "--stage", "float", "--steps", 1)

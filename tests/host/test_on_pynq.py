@@ -27,7 +27,7 @@ def run_tests(python):
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"\d\d passed", done.stdout)
-    assert "skipped" not in done.stdout
+    assert not re.search(r"\d skipped", done.stdout)
 
 
 def test_on_todays_pynq():
