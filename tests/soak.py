@@ -101,6 +101,7 @@ def soak(root, tiles, seed):
             for task in ended(station):
                 assert task.id in open_tasks, f"a report came for task {task.id:x} after its end"
                 check(station, task, counts)
+                station.sender.drop(task.id)
                 station.store.forget(task.id)
                 open_tasks.remove(task.id)
                 settled += SCENE_TILES

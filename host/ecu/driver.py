@@ -100,7 +100,8 @@ class Driver:
                 try:
                     await self._run(self._waiting[0])
                 except Fault as fault:
-                    self._retry_after(fault)
+                    # Its frames hold tiles, in a cycle that only the rare full collection would free.
+                    self._retry_after(fault.with_traceback(None))
                 except Exception as error:  # PYNQ and XRT raise many kinds, and a reload may cure any
                     self._retry_after(Fault(Cause.OVERLAY, f"the driver met {error!r}"))
                 await asyncio.sleep(0)
