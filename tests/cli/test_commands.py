@@ -103,7 +103,6 @@ def test_every_fabric_gives_the_same_boxes(swath, small_design):
     assert golden and golden == hls == rtl
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the shipped weights reach 0.857")
 def test_the_shipped_design_on_real_imagery(swath, shared):
     scores = swath("eval", shared / "data/airports", "--json").json
     assert scores["images"] == 59
