@@ -25,6 +25,7 @@ from swath.detector.scenes.scaling import Scaling
 from swath.detector.scenes.scene import Reading
 from swath.host.ground.view import View
 from swath.host.link.keys import load_keys, make_keys
+from swath.host.scc.agreement import FLOAT16
 from swath.sim.parts import Part, free_address
 from swath.sim.pynq_environment import pynq_python
 from tests.host.rig import Rig, pump_until
@@ -114,6 +115,29 @@ def test_boxes_through_all_three_equal_those_of_detect(swath, ground, system, ai
     )
     assert deep.with_suffix(".boxes.jpg").read_bytes() == Path("direct/deep.boxes.jpg").read_bytes()
     assert len(list(Path("results").glob("*.boxes.jpg"))) == 4
+
+
+def test_boxes_in_half_precision_are_within_the_tolerance(swath, system, airfield, tmp_path):
+    with Rig(tmp_path) as rig:
+        scc = [
+            *SWATH,
+            "scc",
+            "--design",
+            system.design,
+            "--precision",
+            "half",
+            "--listen",
+            (at := free_address()),
+        ]
+        rig.enter_context(Part("the SCC", scc, tmp_path / "scc.log"))
+        rig.ecu([system.board], [at])
+        link = ["--ecu", rig.address, "--station", "station", "--patience", 120]
+        flown = swath("ground", "submit", airfield, "--conf", 0.5, *link, "--json")
+    direct = swath("detect", airfield, "--design", system.design, "--conf", 0.5, "--json")
+    ours, theirs = (np.array(sorted([*d["box"], d["score"]] for d in by_image(o))) for o in (flown, direct))
+    assert ours.shape == theirs.shape
+    assert (np.abs(ours - theirs) <= [FLOAT16.pixels] * 4 + [FLOAT16.score]).all()
+    assert (ours != theirs).any()
 
 
 def test_watch_finishes_a_scene_whose_sender_died(swath, ground, system, airfield, tmp_path):
