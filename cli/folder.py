@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from ..detector.files import write_atomically
 from ..graph.errors import SwathError
 
 MANIFEST = "swath-build.json"
@@ -88,6 +89,4 @@ def _read_manifest(folder: Path) -> _Manifest:
 
 def _write_manifest(folder: Path, manifest: _Manifest) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f".{MANIFEST}.partial"
-    partial.write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
-    partial.replace(folder / MANIFEST)
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode())

@@ -48,10 +48,10 @@ class Desk:
             order, "camera", bundle.design_id, {"classes": bundle.classes, "out": str(self.out.absolute())}
         )
 
-    def adopt(self, task: StoredTask) -> bool:
+    def adopt(self, task: StoredTask) -> None:
         """Takes over a task that no other process looks after."""
         if task.id in self.open or not self._store.own(task.id):
-            return False
+            return
         self.open.add(task.id)
         if "order" in task.plan and task.cause is None:
             plan = ScenePlan.model_validate(task.plan)
@@ -64,7 +64,6 @@ class Desk:
                 self._store.end_task(task.id, fault.cause, str(fault))
             else:
                 self._feed(plan, task.design)
-        return True
 
     def step(self) -> None:
         self.station.pump()

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..link.services import Housekeeping, task_name
+from ..link.wire import printable
 from .station import Station
 from .store import StoredEvent, StoredTask
 
@@ -91,9 +92,7 @@ def _task_table(tasks: Sequence[StoredTask]) -> Table:
         ended = task.done + task.failed
         table.add_row(
             task_name(task.id),
-            Text(
-                "".join(c if c.isprintable() else "?" for c in task.name), overflow="ellipsis", no_wrap=True
-            ),
+            Text(printable(task.name), overflow="ellipsis", no_wrap=True),
             ProgressBar(task.tiles or None, ended, width=20),
             f"{ended:,}/{task.tiles:,}" if task.tiles else f"{ended:,}",
             f"{task.failed:,}",

@@ -55,7 +55,9 @@ class Record:
         except ValueError as error:
             raise Fault(Cause.MALFORMED, f"{cls.__name__}: {error}") from None
         if layout.tail:
-            values[layout.tail] = _printable(data[size:]) if layout.tail_is_text else data[size:]
+            values[layout.tail] = (
+                printable(data[size:].decode(errors="replace")) if layout.tail_is_text else data[size:]
+            )
         return cls(**values)
 
     @classmethod
@@ -95,9 +97,9 @@ def unpack_mask(data: bytes, height: int, width: int) -> NDArray[np.bool_]:
     return np.unpackbits(np.frombuffer(data, np.uint8), count=height * width).reshape(height, width) > 0
 
 
-def _printable(data: bytes) -> str:
-    """A peer's text ends up on terminals and in logs."""
-    return "".join(c if c.isprintable() else "?" for c in data.decode(errors="replace"))
+def printable(text: str) -> str:
+    """A peer's text, or a file's name, ends up on terminals and in logs."""
+    return "".join(c if c.isprintable() else "?" for c in text)
 
 
 @dataclass(frozen=True)
