@@ -8,7 +8,7 @@ from ..detector import foreign
 from ..detector.network import Detector
 from ..detector.weights import WeightsInfo
 from ..graph.errors import SwathError
-from ..quant.stem import load_model
+from ..quant.model import load_model
 
 
 class Weights(NamedTuple):

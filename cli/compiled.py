@@ -1,5 +1,6 @@
 """A design taken as far as it goes in memory: model, golden model, graph and folding."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +18,8 @@ from ..graph.graph import Graph
 from ..graph.preprocess import Preprocessing, Samples
 from ..graph.registers import MAP_VERSION
 from ..graph.settings import Sensor
-from ..graph.storage import design_id
-from ..graph.stream import Codes, pack
+from ..graph.storage import structure_hash, trained_hash
+from ..graph.stream import Codes, pack_frames
 from ..host.scc.bundle import SccBundle, SccInfo
 from ..host.scc.engine import Engine
 from ..hw.board import PART
@@ -27,6 +28,7 @@ from ..hw.top import Fabric, write_top
 from ..hw.vivado_project import ecu_bundle
 from ..quant.golden import GoldenModel
 from ..quant.lower import lower
+from ..quant.model import fabric_part
 from ..sim.verilated import VerilatedFabric
 from .design import load_design
 
@@ -43,7 +45,7 @@ class CompiledDesign:
         self.source = name
         self.design = load_design(name)
         self.model = self.design.load_model()
-        self.golden = GoldenModel(self.model.layers)
+        self.golden = GoldenModel(fabric_part(self.model))
 
     @cached_property
     def graph(self) -> Graph:
@@ -80,7 +82,7 @@ class CompiledDesign:
             MAP_VERSION,
             {name: asdict(folding) for name, folding in self.foldings.items()},
         ]
-        identity = design_id(self.graph, hardware)
+        identity = f"{structure_hash(self.graph, hardware):08x}-{trained_hash(self.graph):08x}"
         return Fabric(graph=self.graph, foldings=self.foldings, sensor=sensor, design_id=identity)
 
     @cached_property
@@ -112,9 +114,9 @@ class CompiledDesign:
         """On the CPU in float32, where the SCC's boxes are the same to the last bit."""
         return Engine(self.scc, torch.device("cpu"))
 
-    def packed(self, at_cut: Codes) -> NDArray[np.uint8]:
+    def packed(self, at_cut: Sequence[Codes]) -> NDArray[np.uint8]:
         """One tile's features as they cross the link."""
-        return pack(at_cut.reshape(-1), self.scc.info.features.stream.bits)
+        return pack_frames(at_cut, self.graph.output_streams())
 
     def rendered_tile(self, seed: int = 0) -> Pixels:
         return np.array(render_airfield(*self.design.tile_size, seed).image)
@@ -140,16 +142,16 @@ class CompiledDesign:
         """The whole detector, from raw samples no larger than a tile. Its fabric layers run on `core`, or
         else on the golden model."""
 
-        def fabric(raw: Samples) -> Codes:
-            last = self.graph.outputs[0].source
-            codes: Codes
+        def fabric(raw: Samples) -> Sequence[Codes]:
             if isinstance(core, VerilatedFabric):
                 # The shell itself stretches and pads.
-                codes = core.trace(raw[None], preprocessing)[last][0]
+                codes = core.trace(raw[None], preprocessing)
             else:
                 tile = preprocessing.tile(raw, *self.design.tile_size)
-                codes = core.trace(tile[None])[last][0] if core else self.golden(tile)
-            return codes
+                if not core:
+                    return self.golden(tile)
+                codes = core.trace(tile[None])
+            return [codes[output.source][0] for output in self.graph.outputs]
 
         def network(raw: Samples) -> Search:
             packed = self.packed(fabric(raw))

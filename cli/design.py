@@ -17,7 +17,7 @@ from ..detector.weights import LayerBits
 from ..graph.errors import SwathError
 from ..graph.preprocess import MAX_BANDS
 from ..hw.top import Core
-from ..quant.stem import load_model, quantize_layers
+from ..quant.model import load_model, quantize_layers
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).resolve().parent.parent / "designs"
@@ -95,7 +95,9 @@ class Design(BaseModel):
             layers = create_model(self.model, len(self.classes)).layers
         # An impossible cut is the deeper fault, so it is named before a miscounted list.
         any_bits = LayerBits(weight_bits=8, output_bits=8)
-        quantize_layers(layers, [any_bits] * min(self.cut + 1, len(layers)))
+        quantize_layers(
+            layers, self.layers if len(self.layers) == self.cut + 1 else [any_bits] * (self.cut + 1)
+        )
         if len(self.layers) != self.cut + 1:
             raise SwathError(
                 f"cut = {self.cut} needs {self.cut + 1} entries in layers, not {len(self.layers)}"

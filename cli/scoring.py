@@ -49,7 +49,7 @@ def search_samples(
 ) -> list[Findings]:
     """Weights with an `image_size` see each image whole, at that size, whatever `tile` and `scaling` are."""
     model, info, _ = weights
-    network = split_network(model.to(best_device()), len(info.quantized))
+    network = split_network(model.to(best_device()))
     if size := info.image_size:
         tile = size, size
 

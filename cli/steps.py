@@ -38,7 +38,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
             return
         compiled.write("hls", root / "hls")
         write_top(compiled.fabric, "hls4ml", root / "hls_shell")
-        write_bench_vectors(root / "hls", tiles, compiled.golden(tiles[0])[None])
+        write_bench_vectors(root / "hls", tiles, compiled.golden(tiles[0])[0][None])
 
     def vivado(root: Path) -> None:
         cycles: dict[Core, int] = {"rtl": compiled.cycles}

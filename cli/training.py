@@ -18,7 +18,7 @@ from ..detector.training.team import Team
 from ..detector.weights import save_weights
 from ..graph.errors import SwathError
 from ..quant.calibrate import calibrate
-from ..quant.stem import quantize_layers, restore_float_layers
+from ..quant.model import fabric_part, quantize_layers, restore_float_layers
 from .any_weights import open_weights
 from .design import load_design
 from .imagery import trained_resolution
@@ -159,7 +159,7 @@ class TrainingRun:
         quantize_layers(self.model.layers, bits)
         requests = (CropRequest((recipe.seed, n), recipe.crop, False) for n in range(CALIBRATION_CROPS))
         pixels, _ = collate([self.crops[request] for request in requests])
-        calibrate(self.model.to(device).layers, pixels.to(device))
+        calibrate(fabric_part(self.model.to(device)), pixels.to(device))
         self.info = self.info.model_copy(update={"quantized": bits})
 
     def _run_stage(self, folder: RunFolder | None) -> None:

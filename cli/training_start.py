@@ -11,7 +11,7 @@ from ..detector.weights import WeightsInfo
 from ..detector.yolov7.anchors import fit_anchors
 from ..detector.yolov7.head import IDetect
 from ..graph.errors import SwathError
-from ..quant.stem import restore_float_layers
+from ..quant.model import restore_float_layers
 from .any_weights import Weights
 from .training_settings import Settings
 

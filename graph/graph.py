@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .errors import SwathError
 from .nodes import Node, Output
-from .stream import Stream
+from .stream import Stream, packed_bytes
 
 INPUT = "pixels"  # the name of the graph's input stream
 
@@ -18,8 +18,12 @@ class Graph:
 
     def __post_init__(self) -> None:
         made = self.streams()
-        if not self.outputs or any(output.source not in made for output in self.outputs):
+        if not self.outputs or any(output.source not in made.keys() - {INPUT} for output in self.outputs):
             raise SwathError("a graph needs outputs, and each must name one of its nodes")
+        read = {source for node in self.nodes for source in node.sources}
+        # A stream that nothing drains would stop the fabric.
+        if unread := made.keys() - read - {output.source for output in self.outputs}:
+            raise SwathError(f"nothing reads {min(unread)}, and it is no output")
 
     def streams(self) -> dict[str, Stream]:
         """Every stream, by the name of the node that makes it."""
@@ -36,6 +40,11 @@ class Graph:
                 raise SwathError(f"{node.name}: {error}") from None
         return made
 
+    def steps(self) -> list[tuple[Node, tuple[Stream, ...], Stream]]:
+        """Each node with its inputs and its output."""
+        streams = self.streams()
+        return [(node, tuple(streams[s] for s in node.sources), streams[node.name]) for node in self.nodes]
+
     def chain(self) -> list[tuple[Node, Stream, Stream]]:
         """Each node with its input and output, for a core that builds no forks or joins."""
         streams, previous = self.streams(), INPUT
@@ -47,8 +56,11 @@ class Graph:
             raise SwathError("the cores build a chain of at least one node, with its last as the only output")
         return [(node, streams[node.sources[0]], streams[node.name]) for node in self.nodes]
 
+    def output_streams(self) -> tuple[Stream, ...]:
+        streams = self.streams()
+        return tuple(streams[output.source] for output in self.outputs)
+
     @property
     def link_bytes(self) -> int:
         """What one tile's features take on the link to the GPU unit."""
-        streams = self.streams()
-        return sum(streams[output.source].packed_bytes for output in self.outputs)
+        return packed_bytes(self.output_streams())

@@ -1,6 +1,6 @@
 """The graph's operators. requantize(x, shift) is x / 2**shift, rounded half to even and clamped."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -140,7 +140,83 @@ class SqueezeExcite:
         return source
 
 
-Node = Conv | SqueezeExcite
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Slice:
+    """Keeps `channels` channels, from `first` on. A split is a slice for each part."""
+
+    name: str
+    sources: tuple[str]
+    first: int
+    channels: int
+
+    def output(self, source: Stream) -> Stream:
+        check_range("the channels", [self.first, self.first + self.channels], 0, source.channels)
+        return replace(source, channels=self.channels)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Concat:
+    """Its sources' channels, in order. The sources share one scale, so codes pass as they are."""
+
+    name: str
+    sources: tuple[str, ...]
+
+    def output(self, *sources: Stream) -> Stream:
+        if len(sources) < 2 or len({replace(source, channels=1) for source in sources}) > 1:
+            raise SwathError(
+                f"it joins two or more streams of one size and bit width, not {_listed(sources)}"
+            )
+        return replace(sources[0], channels=sum(source.channels for source in sources))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Add:
+    """code = first + second - zero_point, clamped. The sources and the sum share one scale."""
+
+    name: str
+    sources: tuple[str, str]
+    zero_point: int = field(metadata=TRAINED)
+
+    def output(self, first: Stream, second: Stream) -> Stream:
+        if first != second:
+            raise SwathError(
+                f"it adds two streams of one shape and bit width, not {_listed((first, second))}"
+            )
+        check_unsigned("the zero point", self.zero_point, first.bits)
+        return first
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MaxPool:
+    """The largest code in a square around each pixel, with stride 1."""
+
+    name: str
+    sources: tuple[str]
+    kernel: int
+
+    def output(self, source: Stream) -> Stream:
+        if self.kernel not in (3, 5):
+            raise SwathError("the kernel must be 3×3 or 5×5")
+        return source
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Upsample:
+    """Each pixel becomes two by two."""
+
+    name: str
+    sources: tuple[str]
+
+    def output(self, source: Stream) -> Stream:
+        return replace(source, height=2 * source.height, width=2 * source.width)
+
+
+def _listed(streams: tuple[Stream, ...]) -> str:
+    return " and ".join(map(str, streams))
+
+
+# A stream that several nodes read is forked; that needs no node.
+Node = Conv | SqueezeExcite | Slice | Concat | Add | MaxPool | Upsample
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,6 +39,7 @@ class Source(enum.IntEnum):
     NONE = 0
     DMA = 1
     CAMERA = 2
+    CONSTANTS = 3  # no tiles: the DMA's packets hold trained constants
 
 
 class Access(enum.Enum):
@@ -102,6 +103,7 @@ _BUILD = (
     Field("version", 0, 8, f"of this map and of the trailer: {MAP_VERSION}"),
     Field("layer_crcs", 8, 8, "layers with a CRC; 0 in the hls4ml core"),
     Field("camera_bands", 16, 3, "of the camera port"),
+    Field("loads_constants", 20, 1, "the core takes its trained constants at run time: the RTL core"),
     Field("camera_bits", 24, 5, "of each of its samples"),
 )
 _COMMANDS = (
@@ -114,6 +116,7 @@ _STATUS = (
     Field("resetting", 8, 1, "a reset is under way"),
     Field("applying", 9, 1, "`apply` is waiting for a tile's input to end; write no setting meanwhile"),
     Field("discarding", 10, 1, "the rest of a long or timed-out packet is being discarded, up to TLAST"),
+    Field("loading", 11, 1, "a packet of constants has begun, and `id_weights` is not yet its checksum"),
 )
 _DMA_FORMAT = (
     Field("last_band", 0, 2, "bands a pixel, less one", None),
@@ -137,11 +140,19 @@ _COUNTERS = {
 
 _MAP = (
     Register("id_structure", 0x00, Access.READ, _whole("the design id's first half")),
-    Register("id_weights", 0x04, Access.READ, _whole("the design id's second half")),
+    Register(
+        "id_weights",
+        0x04,
+        Access.READ,
+        _whole("its second half: the CRC-32 of the constants as loaded, or else 0"),
+    ),
     Register("build", 0x08, Access.READ, _BUILD),
     Register("tile", 0x0C, Access.READ, _size("the tile")),
     Register(
-        "source", 0x10, Access.WRITE, _whole("of the next tile: 0 none, 1 DMA, 2 camera", 2, Source.DMA)
+        "source",
+        0x10,
+        Access.WRITE,
+        _whole("of the next tile: 0 none, 1 DMA, 2 camera; or 3, constants by DMA", 2, Source.DMA),
     ),
     Register("command", 0x14, Access.PULSE, _COMMANDS),
     Register("status", 0x18, Access.READ, _STATUS),

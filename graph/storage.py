@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -13,12 +13,12 @@ from safetensors.numpy import save
 from .arithmetic import Integers
 from .errors import SwathError
 from .graph import Graph
-from .nodes import Conv, Dense, Output, ScaledTable, SqueezeExcite, Thresholds
+from .nodes import Dense, Node, Output, ScaledTable, Thresholds
 from .stream import Stream
 
 FORMAT_VERSION = 1
 
-_KINDS = (Graph, Stream, Output, Conv, Thresholds, ScaledTable, SqueezeExcite, Dense)
+_KINDS = (Graph, Stream, Output, Thresholds, ScaledTable, Dense, *get_args(Node))
 
 
 def save_graph(graph: Graph, path: Path) -> None:
@@ -40,12 +40,19 @@ def load_graph(path: Path) -> Graph:
     return graph
 
 
-def design_id(graph: Graph, hardware: object) -> str:
-    """Two 32-bit hashes: of the structure, with `hardware` (JSON-ready choices), and of the constants."""
+def structure_hash(graph: Graph, hardware: object) -> int:
+    """32 bits of all that is not trained, with `hardware` (JSON-ready choices)."""
+    return _hash(json.dumps([_describe(graph, "graph", {}), hardware], sort_keys=True).encode())
+
+
+def trained_hash(graph: Graph) -> int:
     constants: dict[str, Integers] = {}
-    structure = json.dumps([_describe(graph, "graph", constants), hardware], sort_keys=True).encode()
-    trained = b"".join(array.tobytes() for array in constants.values())
-    return "-".join(hashlib.sha256(half).hexdigest()[:8] for half in (structure, trained))
+    _describe(graph, "graph", constants)
+    return _hash(b"".join(array.tobytes() for array in constants.values()))
+
+
+def _hash(data: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(data).digest()[:4], "big")
 
 
 def _describe(value: Any, path: str, constants: dict[str, Integers], *, trained: bool = False) -> Any:

@@ -1,5 +1,6 @@
 """How a frame travels: in raster order, channel 0 in the low bits, with no gaps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,6 +62,28 @@ def unpack(data: NDArray[np.uint8], bits: int, count: int) -> NDArray[np.uint8]:
     """The first `count` codes, of up to 8 bits each, along the last axis."""
     planes = np.unpackbits(data, axis=-1, count=count * bits, bitorder="little")
     return np.packbits(planes.reshape(*data.shape[:-1], count, bits), axis=-1, bitorder="little")[..., 0]
+
+
+def packed_bytes(streams: Sequence[Stream]) -> int:
+    return -(-sum(stream.values * stream.bits for stream in streams) // 8)
+
+
+def pack_frames(frames: Sequence[Codes], streams: Sequence[Stream]) -> NDArray[np.uint8]:
+    """A frame of each stream, one after another with no gaps: a tile's features on the link."""
+    planes = [
+        np.unpackbits(frame.reshape(-1, 1), axis=1, count=stream.bits, bitorder="little").ravel()
+        for frame, stream in zip(frames, streams, strict=True)
+    ]
+    return np.packbits(np.concatenate(planes), bitorder="little")
+
+
+def unpack_frames(data: NDArray[np.uint8], streams: Sequence[Stream]) -> tuple[Codes, ...]:
+    ends = np.cumsum([stream.values * stream.bits for stream in streams])
+    planes = np.split(np.unpackbits(data, count=ends[-1], bitorder="little"), ends[:-1])
+    return tuple(
+        np.packbits(bits.reshape(*stream.shape, stream.bits), axis=-1, bitorder="little")[..., 0]
+        for bits, stream in zip(planes, streams, strict=True)
+    )
 
 
 def to_words(values: ArrayLike, bits: int) -> list[int]:

@@ -1,42 +1,65 @@
 """Choosing every quantizer's step from a float model and a few images."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
-from ..detector.network import PIXEL_EXPONENT, normalise
+from ..detector.network import normalise
 from ..graph import arithmetic as arith
+from ..graph.graph import INPUT
 from .activations import TableActivation
 from .layers import QuantCBS, QuantDense, QuantSqueezeExcite
 from .quantizers import Quantizer, weight_steps
-from .stem import stages
+from .routes import QuantAdd
+from .wiring import Grid, Wiring, trace_wiring
 
 SILU_DEPTH = 0.2785  # SiLU's least value is minus this
 LOGIT_EXPONENT = -4  # 8 bits then span ±8, past which a sigmoid is flat
+EXPONENTS = range(-12, 6)  # of an output's step
 MAX_SAMPLES = 1_000_000
 
 
 @torch.no_grad()
-def calibrate(layers: nn.ModuleList, pixels: Tensor) -> None:
+def calibrate(network: nn.Module, pixels: Tensor) -> None:
     """Fits each stage to what the already quantized stages before it put out for 8-bit `pixels`."""
-    layers.eval()
-    x, exponent, zero_point = normalise(pixels), PIXEL_EXPONENT, 0
-    for stage in stages(layers).values():
+    wiring = trace_wiring(network.eval())
+    for stage in wiring.stages.values():
         if isinstance(stage, QuantCBS):
-            _calibrate_cbs(stage, x, exponent)
-        else:
-            _calibrate_se(stage, x, exponent, zero_point)
-        x, exponent, zero_point = stage(x), stage.output.exponent, stage.output.zero_point
+            _fit_weights(stage)
+    errors = _fit_grids(wiring, pixels, {})
+    if groups := wiring.matched_grids():
+        # Streams that meet must share a step: the one with the least error over them all.
+        shared = {}
+        for group in groups:
+            best = min(EXPONENTS, key=lambda exponent: sum(errors[name][exponent] for name in group))
+            shared |= dict.fromkeys(group, best)
+        _fit_grids(wiring, pixels, shared)
 
 
-def _calibrate_cbs(cbs: QuantCBS, x: Tensor, input_exponent: int) -> None:
+def _fit_grids(wiring: Wiring, pixels: Tensor, fixed: dict[str, int]) -> dict[str, dict[int, float]]:
+    """Returns the error of each stage's output at each exponent that was tried."""
+    values, errors = {INPUT: normalise(pixels)}, {}
+    for name, stage in wiring.stages.items():
+        inputs = [values[source] for source in wiring.sources[name]]
+        source, tried = wiring.grid(wiring.sources[name][0]), [fixed[name]] if name in fixed else EXPONENTS
+        if isinstance(stage, QuantCBS):
+            errors[name] = _calibrate_cbs(stage, inputs[0], source.exponent, tried)
+        elif isinstance(stage, QuantAdd):
+            errors[name] = _fit_output(stage.output, inputs[0] + inputs[1], tried)
+        elif isinstance(stage, QuantSqueezeExcite):
+            errors[name] = _calibrate_se(stage, inputs[0], source, tried)
+        values[name] = stage(*inputs)
+    return errors
+
+
+def _calibrate_cbs(cbs: QuantCBS, x: Tensor, input_exponent: int, tried: Sequence[int]) -> dict[int, float]:
     cbs.input_step.fill_(2.0**input_exponent)
-    _fit_weights(cbs)
-    _fit_output(cbs.output, nn.functional.silu(cbs.activation.bn(cbs.conv(x))), range(-12, 6))
+    errors = _fit_output(cbs.output, nn.functional.silu(cbs.activation.bn(cbs.conv(x))), tried)
     if isinstance(cbs.activation, TableActivation):
         cbs.activation.index.set_grid(cbs.output.exponent - 1)
+    return errors
 
 
 def _fit_weights(cbs: QuantCBS) -> None:
@@ -59,7 +82,7 @@ def _fit_weights(cbs: QuantCBS) -> None:
     bn.running_var.mul_(stretch**2)
 
 
-def _fit_output(quantizer: Quantizer, values: Tensor, exponents: Iterable[int]) -> None:
+def _fit_output(quantizer: Quantizer, values: Tensor, exponents: Sequence[int]) -> dict[int, float]:
     """Takes the step with the least squared error, and a zero point that just covers SiLU's dip."""
     # An odd stride visits every channel.
     sample = values.flatten()[:: values.numel() // MAX_SAMPLES | 1]
@@ -69,10 +92,13 @@ def _fit_output(quantizer: Quantizer, values: Tensor, exponents: Iterable[int]) 
         quantizer.set_grid(exponent, zero_point)
         return float((quantizer(sample) - sample).square().mean())
 
-    error(min(exponents, key=error))
+    errors = {exponent: error(exponent) for exponent in exponents}
+    error(min(errors, key=errors.__getitem__))
+    return errors
 
 
-def _calibrate_se(se: QuantSqueezeExcite, x: Tensor, exponent: int, zero_point: int) -> None:
+def _calibrate_se(se: QuantSqueezeExcite, x: Tensor, source: Grid, tried: Sequence[int]) -> dict[int, float]:
+    exponent, zero_point = source.exponent, source.zero_point
     se.mean.set_grid(exponent - arith.MEAN_FRACTION_BITS, zero_point << arith.MEAN_FRACTION_BITS)
     means = se.squeeze(x)
 
@@ -84,7 +110,9 @@ def _calibrate_se(se: QuantSqueezeExcite, x: Tensor, exponent: int, zero_point: 
     se.gate.set_grid(-arith.GATE_BITS)
 
     gates = se.sigmoid(se.expand(se.reduce(means)))
-    _fit_output(se.output, x * gates[:, :, None, None], range(exponent - arith.GATE_BITS, exponent + 1))
+    # The fabric's gate only shifts right, and by no more than its own bits.
+    reachable = [step for step in tried if exponent - arith.GATE_BITS <= step <= exponent]
+    return dict.fromkeys(tried, math.inf) | _fit_output(se.output, x * gates[:, :, None, None], reachable)
 
 
 def _fit_dense(dense: QuantDense, input_exponent: int) -> int:

@@ -1,62 +1,71 @@
-"""The golden model: the Brevitas stages themselves, in eval mode, on the CPU, in float64."""
+"""The golden model: the Brevitas network itself, in eval mode, on the CPU, in float64."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ..detector.head import Prediction
 from ..detector.images import Pixels
-from ..detector.network import Detector, normalise
+from ..detector.network import IMAGE, Detector, normalise
 from ..detector.predict import TileNetwork, float_network
-from ..graph.errors import SwathError
 from ..graph.stream import Codes
-from .stem import stages
+from .model import fabric_part, quantized_cut
+from .quantizers import integers
+from .wiring import trace_wiring, watch
 
 
 class GoldenModel:
-    def __init__(self, layers: nn.ModuleList) -> None:
-        self.stages = {name: copy.deepcopy(s).cpu().double().eval() for name, s in stages(layers).items()}
-        if not self.stages:
-            raise SwathError("the model has no quantized layers")
+    def __init__(self, network: nn.Module) -> None:
+        self._network = copy.deepcopy(network).cpu().double().eval()
+        self.wiring = trace_wiring(self._network)
 
-    @torch.no_grad()
     def trace(self, tile: Pixels) -> dict[str, Codes]:
         """Every stage's output for one tile."""
-        x, codes = normalise(torch.from_numpy(tile)[None].double()), {}
-        for name, stage in self.stages.items():
-            x = stage(x)
-            codes[name] = stage.output.codes(x[0].permute(1, 2, 0)).astype("uint8")
-        return codes
+        values = watch(self._network, _input(tile)).values
+        return {name: self._codes(name, x) for name, x in values.items()}
 
     def trace_all(self, tiles: Codes) -> dict[str, Codes]:
         """The same for a stack of tiles."""
         traces = [self.trace(tile) for tile in tiles]
         return {stage: np.stack([trace[stage] for trace in traces]) for stage in traces[0]}
 
-    def __call__(self, tile: Pixels) -> Codes:
-        return self.trace(tile).popitem()[1]
+    @torch.no_grad()
+    def __call__(self, tile: Pixels) -> tuple[Codes, ...]:
+        """The codes that cross the cut."""
+        return tuple(map(self._codes, self.wiring.outputs, self._network(_input(tile))))
+
+    def _codes(self, name: str, x: Tensor) -> Codes:
+        grid = self.wiring.grid(name)
+        return integers(x[0].permute(1, 2, 0) / 2.0**grid.exponent + grid.zero_point).astype("uint8")
 
 
-def split_network(model: Detector, fabric_layers: int) -> TileNetwork:
-    """Runs the first `fabric_layers` on the golden model, and the rest in PyTorch."""
-    if not fabric_layers:
+def split_network(model: Detector) -> TileNetwork:
+    """Runs the quantized layers on the golden model, and the rest in PyTorch."""
+    if quantized_cut(model) == IMAGE:
         return float_network(model)
-    golden, rest = GoldenModel(model.layers), after_fabric(model, fabric_layers)
+    golden, rest = GoldenModel(fabric_part(model)), after_fabric(model)
     return lambda tile: rest(golden(tile))
 
 
-def after_fabric(model: Detector, fabric_layers: int) -> Callable[[Codes], Prediction]:
-    """The rest of the detector, from the codes at the cut."""
-    grid = stages(model.layers).popitem()[1].output
+def after_fabric(model: Detector) -> Callable[[Sequence[Codes]], Prediction]:
+    """The rest of the detector, from the codes that cross the cut."""
+    wiring, device = trace_wiring(fabric_part(model)), next(model.parameters()).device
+    grids, cut = [wiring.grid(name) for name in wiring.outputs], quantized_cut(model)
 
-    def network(at_cut: Codes) -> Prediction:
+    def network(at_cut: Sequence[Codes]) -> Prediction:
         # One memory layout, so that equal codes give equal boxes whichever fabric made them.
-        codes = torch.from_numpy(at_cut).contiguous().to(grid.step.device)
-        features = (codes[None].permute(0, 3, 1, 2).float() - grid.zero_point) * grid.step
-        prediction: Prediction = model(features, fabric_layers)
+        frames = (
+            torch.from_numpy(codes).contiguous().to(device)[None].permute(0, 3, 1, 2) for codes in at_cut
+        )
+        features = [(x.float() - g.zero_point) * 2.0**g.exponent for x, g in zip(frames, grids, strict=True)]
+        prediction: Prediction = model(*features, cut=cut)
         return prediction
 
     return network
+
+
+def _input(tile: Pixels) -> Tensor:
+    return normalise(torch.from_numpy(tile)[None].double())

@@ -1,60 +1,132 @@
 """Lowering the golden model to the integer graph."""
 
-import torch
-from torch import Tensor
+from collections.abc import Callable
 
-from ..detector.network import PIXEL_EXPONENT
+import numpy as np
+import torch
+from torch import Tensor, nn
+
 from ..graph import arithmetic as arith
 from ..graph.arithmetic import Integers
 from ..graph.errors import SwathError
-from ..graph.graph import INPUT, Graph
-from ..graph.nodes import Conv, Dense, Node, Output, ScaledTable, SqueezeExcite, Thresholds
+from ..graph.graph import Graph
+from ..graph.nodes import (
+    Add,
+    Concat,
+    Conv,
+    Dense,
+    MaxPool,
+    Node,
+    Output,
+    ScaledTable,
+    Slice,
+    SqueezeExcite,
+    Thresholds,
+    Upsample,
+)
 from ..graph.stream import Stream
 from .activations import TableActivation
 from .golden import GoldenModel
 from .layers import QuantCBS, QuantDense, QuantSqueezeExcite
 from .quantizers import Quantizer, integers, weight_codes
+from .routes import QuantAdd, QuantConcat, QuantMaxPool, QuantSlice, QuantUpsample
 from .thresholds import SILU_LOWEST_AT, find_thresholds
+from .wiring import COLOURS, PIXELS, Grid, Wiring, trace_wiring
 
-PIXEL_BITS = 8
+
+def lower(golden: GoldenModel, height: int, width: int) -> Graph:
+    return _lower(golden.wiring, height, width, _lower_cbs)
+
+
+def outline(network: nn.Module, height: int, width: int) -> Graph:
+    """The structure alone, for planning: the network needs no calibration, and its constants mean nothing."""
+    return _lower(trace_wiring(network.eval()), height, width, _outline_cbs)
 
 
 @torch.no_grad()
-def lower(golden: GoldenModel, height: int, width: int) -> Graph:
+def _lower(
+    wiring: Wiring, height: int, width: int, lower_cbs: Callable[[str, QuantCBS, str, Grid], Conv]
+) -> Graph:
     nodes: list[Node] = []
-    source, bits = Output(source=INPUT, exponent=PIXEL_EXPONENT, zero_point=0), PIXEL_BITS
-    for name, stage in golden.stages.items():
-        if isinstance(stage, QuantCBS):
-            nodes.append(_lower_cbs(name, stage, source, bits))
-        else:
-            nodes.append(_lower_se(name, stage, source))
-        grid = stage.output
-        source, bits = Output(source=name, exponent=grid.exponent, zero_point=grid.zero_point), grid.bits
-    first = nodes[0]
-    assert isinstance(first, Conv)
-    pixels = Stream(height=height, width=width, channels=first.weights.shape[3], bits=PIXEL_BITS)
-    return Graph(input=pixels, nodes=tuple(nodes), outputs=(source,))
+    for name, stage in wiring.stages.items():
+        sources = wiring.sources[name]
+        source, grid = sources[0], wiring.grid(sources[0])
+        joined = [*sources, name] if isinstance(stage, QuantAdd) else sources
+        if len({wiring.grid(stream) for stream in joined}) > 1:
+            raise SwathError(f"{name} joins streams of different scales; the weights file is damaged")
+        match stage:
+            case QuantCBS():
+                nodes.append(lower_cbs(name, stage, source, grid))
+            case QuantSqueezeExcite():
+                nodes.append(_lower_se(name, stage, source, grid))
+            case QuantSlice():
+                nodes.append(Slice(name=name, sources=(source,), first=stage.first, channels=stage.channels))
+            case QuantConcat():
+                nodes.append(Concat(name=name, sources=sources))
+            case QuantAdd():
+                nodes.append(Add(name=name, sources=(source, sources[1]), zero_point=grid.zero_point))
+            case QuantMaxPool():
+                nodes.append(MaxPool(name=name, sources=(source,), kernel=stage.kernel))
+            case QuantUpsample():
+                nodes.append(Upsample(name=name, sources=(source,)))
+    grids = [wiring.grid(name) for name in wiring.outputs]
+    outputs = tuple(
+        Output(source=name, exponent=grid.exponent, zero_point=grid.zero_point)
+        for name, grid in zip(wiring.outputs, grids, strict=True)
+    )
+    pixels = Stream(height=height, width=width, channels=COLOURS, bits=PIXELS.bits)
+    return Graph(input=pixels, nodes=tuple(nodes), outputs=outputs)
 
 
-def _lower_cbs(name: str, cbs: QuantCBS, source: Output, input_bits: int) -> Conv:
-    if float(cbs.input_step) != 2.0**source.exponent:
-        raise SwathError(f"{name} was not calibrated for the output of {source.source}")
+def _outline_cbs(name: str, cbs: QuantCBS, source: str, _: Grid) -> Conv:
+    def zeros(*shape: int) -> Integers:
+        return np.zeros(shape, np.int64)
+
+    outputs, inputs, kernel, bits = (
+        cbs.conv.out_channels,
+        cbs.conv.in_channels,
+        cbs.conv.kernel_size[0],
+        cbs.output.bits,
+    )
+    activation: Thresholds | ScaledTable
+    if isinstance(cbs.activation, TableActivation):
+        table = zeros(1 << cbs.activation.index.bits)
+        activation = ScaledTable(
+            bits=bits, multipliers=zeros(outputs), biases=zeros(outputs), shift=0, table=table
+        )
+    else:
+        steps = arith.threshold_steps(bits)
+        activation = Thresholds(bits=bits, thresholds=zeros(outputs, steps), values=zeros(outputs, steps + 1))
+    return Conv(
+        name=name,
+        sources=(source,),
+        weights=zeros(outputs, kernel, kernel, inputs),
+        weight_bits=cbs.weight_bits,
+        stride=cbs.conv.stride[0],
+        pad_code=0,
+        activation=activation,
+    )
+
+
+def _lower_cbs(name: str, cbs: QuantCBS, source: str, grid: Grid) -> Conv:
+    if float(cbs.input_step) != 2.0**grid.exponent:
+        raise SwathError(f"{name} was not calibrated for the output of {source}")
     weights = weight_codes(cbs.conv).transpose(0, 2, 3, 1)
     # The fabric multiplies raw codes; the activation takes out what the zero point adds.
-    zero_sums = source.zero_point * weights.sum(axis=(1, 2, 3))
+    zero_sums = grid.zero_point * weights.sum(axis=(1, 2, 3))
     activation: Thresholds | ScaledTable
     if isinstance(cbs.activation, TableActivation):
         activation = _lower_table(cbs.activation, cbs.sum_steps, zero_sums)
     else:
-        limit = arith.accumulator_limit(weights[0].size, cbs.weight_bits, input_bits)
+        limit = arith.accumulator_limit(weights[0].size, cbs.weight_bits, grid.bits)
         activation = _lower_thresholds(cbs, zero_sums, limit)
     return Conv(
         name=name,
-        sources=(source.source,),
+        sources=(source,),
         weights=weights,
         weight_bits=cbs.weight_bits,
         stride=cbs.conv.stride[0],
-        pad_code=source.zero_point,
+        pad_code=grid.zero_point,
         activation=activation,
     )
 
@@ -85,16 +157,16 @@ def _lower_table(activation: TableActivation, sum_steps: Tensor, zero_sums: Inte
     )
 
 
-def _lower_se(name: str, se: QuantSqueezeExcite, source: Output) -> SqueezeExcite:
+def _lower_se(name: str, se: QuantSqueezeExcite, source: str, grid: Grid) -> SqueezeExcite:
     return SqueezeExcite(
         name=name,
-        sources=(source.source,),
+        sources=(source,),
         reduce=_lower_dense(se.reduce, se.mean),
         expand=_lower_dense(se.expand, se.reduce.output),
         gate_table=se.gate.codes(se.sigmoid(_every_value(se.expand.output))),
-        input_zero=source.zero_point,
+        input_zero=grid.zero_point,
         output_zero=se.output.zero_point,
-        shift=se.output.exponent - source.exponent - se.gate.exponent,
+        shift=se.output.exponent - grid.exponent - se.gate.exponent,
     )
 
 

@@ -12,15 +12,15 @@ from swath.detector.blocks import CBS, SEConv
 from swath.detector.network import normalise
 from swath.detector.weights import LayerBits
 from swath.graph.graph import Graph
-from swath.graph.nodes import Conv, Thresholds
+from swath.graph.nodes import Add, Concat, Conv, MaxPool, Slice, Thresholds, Upsample
 from swath.graph.settings import Sensor
-from swath.graph.storage import design_id
+from swath.graph.storage import structure_hash, trained_hash
 from swath.hw.folding import fold
 from swath.hw.top import Fabric
 from swath.quant.calibrate import calibrate
 from swath.quant.golden import GoldenModel
 from swath.quant.lower import lower
-from swath.quant.stem import quantize_layers
+from swath.quant.model import FabricPart, quantize_layers
 
 # Height, width and channels all differ, so that a transposed axis can't pass.
 # A layer is (kind, outputs, kernel, stride, weight bits, output bits).
@@ -45,7 +45,10 @@ class Chain:
     def fabric(self, budget=None, sensor=None, graph=None):
         """The camera's queue is smaller than a tile, as it is at full size."""
         graph = graph or self.graph
-        foldings, identity = fold(graph, budget), design_id(self.graph, None)
+        foldings, identity = (
+            fold(graph, budget),
+            f"{structure_hash(self.graph, None):08x}-{trained_hash(self.graph):08x}",
+        )
         return Fabric(
             graph=graph, foldings=foldings, sensor=sensor or Sensor(), design_id=identity, camera_queue_bits=7
         )
@@ -58,35 +61,45 @@ def make_tiles(height, width, rng):
     return np.stack([noise[0], noise[1] // 3, extremes]).astype(np.uint8)
 
 
-def float_layers(specs, tiles, extreme=False):
+@torch.no_grad()
+def randomise(network, tiles, extreme=False):
     """BatchNorm gets true statistics, and gains of both signs."""
-    layers, inputs = nn.ModuleList(), 3
-    for kind, outputs, kernel, stride, *_ in specs:
-        layers.append(kind(inputs, outputs, kernel, stride))
-        inputs = outputs
-    with torch.no_grad():
-        for module in layers.modules():
-            if isinstance(module, nn.BatchNorm2d):
-                module.momentum = 1.0
-                module.weight.uniform_(0.5, 2.5).mul_(torch.randn_like(module.weight).add(0.5).sign())
-                module.bias.normal_()
-            elif isinstance(module, nn.Conv2d) and extreme:
-                module.weight.sign_().mul_(0.1)
-                module.weight[:2] = torch.tensor([0.1, -0.1]).view(2, 1, 1, 1)
-            elif isinstance(module, nn.Linear):
-                module.weight.mul_(3)
-        nn.Sequential(*layers)(normalise(torch.from_numpy(tiles)))
-    return layers.eval()
+    for module in network.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.momentum = 1.0
+            module.weight.uniform_(0.5, 2.5).mul_(torch.randn_like(module.weight).add(0.5).sign())
+            module.bias.normal_()
+        elif isinstance(module, nn.Conv2d) and extreme:
+            module.weight.sign_().mul_(0.1)
+            module.weight[:2] = torch.tensor([0.1, -0.1]).view(2, 1, 1, 1)
+        elif isinstance(module, nn.Linear):
+            module.weight.mul_(3)
+    network.train()(normalise(torch.from_numpy(tiles)))
+    network.eval()
+
+
+def calibrated(network, tiles, settle=False):
+    """A network that never was a float one must `settle`: BatchNorm's statistics need calibrated inputs."""
+    if settle:
+        calibrate(network, torch.from_numpy(tiles))
+        randomise(network, tiles)
+    calibrate(network, torch.from_numpy(tiles))
+    golden = GoldenModel(network)
+    return Chain(golden, lower(golden, *tiles.shape[1:3]), tiles, golden.trace_all(tiles))
 
 
 def make_chain(height, width, specs, seed=0, extreme=False):
     torch.manual_seed(seed)
     tiles = make_tiles(height, width, np.random.default_rng(seed))
-    layers = float_layers(specs, tiles, extreme)
-    quantize_layers(layers, [LayerBits(weight_bits=spec[4], output_bits=spec[5]) for spec in specs])
-    calibrate(layers, torch.from_numpy(tiles))
-    golden = GoldenModel(layers)
-    return Chain(golden, lower(golden, height, width), tiles, golden.trace_all(tiles))
+    inputs = [3, *(spec[1] for spec in specs)]
+    layers = [
+        kind(inputs[n], outputs, kernel, stride)
+        for n, (kind, outputs, kernel, stride, *_) in enumerate(specs)
+    ]
+    network = FabricPart(layers, [len(layers) - 1])
+    randomise(network, tiles, extreme)
+    quantize_layers(network.layers, [LayerBits(weight_bits=spec[4], output_bits=spec[5]) for spec in specs])
+    return calibrated(network, tiles)
 
 
 @cache
@@ -131,8 +144,18 @@ def dense(layer, inputs):
     return requantize(inputs @ layer.weights.T + layer.biases, layer.shift, 8)
 
 
-def execute(node, frame, output_bits):
-    frame = frame.astype(np.int64)
+def execute(node, frames, output_bits):
+    frame, *others = (frame.astype(np.int64) for frame in frames)
+    if isinstance(node, Slice):
+        return frame[..., node.first : node.first + node.channels]
+    if isinstance(node, Concat):
+        return np.concatenate([frame, *others], axis=-1)
+    if isinstance(node, Add):
+        return (frame + others[0] - node.zero_point).clip(0, (1 << output_bits) - 1)
+    if isinstance(node, MaxPool):
+        return windows(frame, node.kernel, 1, 0).max(axis=(2, 3))
+    if isinstance(node, Upsample):
+        return frame.repeat(2, axis=0).repeat(2, axis=1)
     if isinstance(node, Conv):
         patches = windows(frame, node.kernel, node.stride, node.pad_code)
         return activate(node.activation, np.einsum("hwyxc,oyxc->hwo", patches, node.weights))

@@ -10,12 +10,11 @@ from swath.detector.models import create_model
 from swath.detector.network import normalise
 from swath.detector.predict import decode
 from swath.detector.weights import LayerBits, WeightsInfo, save_weights
-from swath.graph.stream import pack
 from swath.host.scc.bundle import load_scc_bundle
 from swath.host.scc.engine import Engine
 from swath.quant.calibrate import calibrate
 from swath.quant.golden import after_fabric
-from swath.quant.stem import quantize_layers
+from swath.quant.model import fabric_part, quantize_layers
 
 
 def random_design(folder, name, bits, tile, **settings):
@@ -30,7 +29,7 @@ def random_design(folder, name, bits, tile, **settings):
             module.weight.data.fill_(0.25)
     torch.optim.swa_utils.update_bn([normalise(pixels)], model)
     quantize_layers(model.layers, layers)
-    calibrate(model.layers, pixels)
+    calibrate(fabric_part(model), pixels)
     save_weights(folder / "w", model, WeightsInfo(model=name, classes=("a", "b"), quantized=layers))
     shape = {"tile": Tile(height=tile[0], width=tile[1]), "cut": len(bits) - 1, "layers": layers}
     Design(model=name, classes=["a", "b"], weights="w", **shape, **settings).save(folder / "d.toml")
@@ -40,9 +39,9 @@ def random_design(folder, name, bits, tile, **settings):
 def assert_the_scc_equals_the_model(compiled, bundle_path):
     codes = compiled.golden(compiled.rendered_tile())
     engine = Engine(load_scc_bundle(bundle_path), torch.device("cpu"))
-    (found,) = engine.candidates([pack(codes.flatten(), compiled.design.layers[-1].output_bits)], 1e-9)
+    (found,) = engine.candidates([compiled.packed(codes)], 1e-9)
     with torch.no_grad():
-        expected = decode(after_fabric(compiled.model, compiled.design.cut + 1)(codes), 1e-9)
+        expected = decode(after_fabric(compiled.model)(codes), 1e-9)
     assert len(found) == len(expected) > 0
     np.testing.assert_allclose(found.scores, expected.scores, rtol=1e-2)
     # Nearly equal scores may change places.

@@ -33,12 +33,10 @@ class CpuRunner:
         return [self._search(x, confidence)]
 
     def _search(self, x: Tensor, confidence: float) -> Detections:
-        model, first_layer = self._model, self._info.cut + 1
+        model, cut = self._model, self._info.cut
         if not self._boxes:
-            return decode(model(x, first_layer), confidence)
-        maps = [
-            attend(m) for attend, m in zip(model.attention, model.feature_maps(x, first_layer), strict=True)
-        ]
+            return decode(model(x, cut=cut), confidence)
+        maps = [attend(m) for attend, m in zip(model.attention, model.feature_maps(x, cut=cut), strict=True)]
         assert isinstance(model.head, Head)
         logits = [branch(m)[0].flatten(1).T for branch, m in zip(model.head.classify, maps, strict=True)]
         cells, scores, classes = rank_cells(torch.cat(logits))

@@ -6,8 +6,9 @@ import pytest
 from safetensors.numpy import save_file
 
 from swath.graph.errors import SwathError
-from swath.graph.storage import design_id, load_graph, save_graph
+from swath.graph.storage import load_graph, save_graph, structure_hash, trained_hash
 from tests.chains import CHAINS, execute, make_chain, named_chain, with_wrong_weight
+from tests.networks import little_yolo
 
 
 def with_first(graph, **changes):
@@ -31,24 +32,40 @@ def test_a_bad_node_is_refused_by_name(changes, message):
         with_first(named_chain("stem").graph, **changes)
 
 
-def test_a_fork_is_a_graph_but_not_a_chain():
-    graph = named_chain("stem").graph
-    forked = replace(graph, nodes=(*graph.nodes, replace(graph.nodes[1], name="branch")))
-    assert forked.streams()["branch"] == graph.streams()["layer1_conv"]
-    with pytest.raises(SwathError, match="branch does not follow layer1_se"):
-        forked.chain()
+def with_changed(graph, changed, **changes):
+    nodes = tuple(replace(node, **changes) if node.name == changed else node for node in graph.nodes)
+    return replace(graph, nodes=nodes)
 
 
-@pytest.mark.parametrize("name", CHAINS)
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("layer1_high", {"first": 5}, "layer1_high: the channels must lie in 0 to 8"),
+        ("layer5", {"sources": ("layer4", "layer2")}, "layer5: it joins .* not 6×10×4 at 4 bits and 3×5×4"),
+        ("layer1_chain0_add", {"sources": ("layer0", "layer1_high")}, "it adds two streams of one shape"),
+        ("layer3_pool1", {"kernel": 4}, "layer3_pool1: the kernel must be"),
+        ("layer5", {"sources": ("layer1_low", "layer1_merge")}, "nothing reads layer4"),
+    ],
+)
+def test_a_bad_fork_or_join_is_refused_by_name(name, changes, message):
+    with pytest.raises(SwathError, match=message):
+        with_changed(little_yolo().graph, name, **changes)
+
+
+@pytest.mark.parametrize("name", [*CHAINS, "little-yolo"])
 def test_a_saved_graph_computes_the_same(name, tmp_path):
-    chain = named_chain(name)
+    chain = named_chain(name) if name in CHAINS else little_yolo()
     save_graph(chain.graph, tmp_path / "graph")
-    loaded, frame = load_graph(tmp_path / "graph"), chain.tiles[0]
-    for node, _, output in loaded.chain():
-        frame = execute(node, frame, output.bits)
-    assert np.array_equal(frame, chain.expected[node.name][0])
+    loaded, frames = load_graph(tmp_path / "graph"), {"pixels": chain.tiles[0]}
+    for node, _, output in loaded.steps():
+        frames[node.name] = execute(node, [frames[source] for source in node.sources], output.bits)
+    assert np.array_equal(frames[node.name], chain.expected[node.name][0])
     assert loaded.outputs == chain.graph.outputs
-    assert design_id(loaded, {}) == design_id(chain.graph, {})
+    assert hashes(loaded) == hashes(chain.graph)
+
+
+def hashes(graph, hardware=None):
+    return structure_hash(graph, hardware), trained_hash(graph)
 
 
 def test_other_files_are_refused(tmp_path):
@@ -64,7 +81,7 @@ def test_each_half_of_the_id_follows_its_own_inputs():
     graph = named_chain("stem").graph
 
     def changed(other, hardware=None):
-        halves = zip(design_id(graph, None).split("-"), design_id(other, hardware).split("-"), strict=True)
+        halves = zip(hashes(graph), hashes(other, hardware), strict=True)
         return [a != b for a, b in halves]
 
     assert changed(with_wrong_weight(graph, 1)) == [False, True]
