@@ -11,6 +11,7 @@ from ..graph.graph import Graph
 from ..graph.stream import Codes
 from .extension import BACKEND, SOURCES, backend
 from .layers import hls_layers
+from .support import refusal
 
 TOP = "swath_hls"
 TEST_BENCH = f"{TOP}_test.cpp"
@@ -21,6 +22,8 @@ _NOT_FOR_VITIS = ("build_lib.sh", f"{TOP}_bridge.cpp", "hls4ml_config.yml")
 
 def write_project(graph: Graph, folder: Path, *, part: str, clock_mhz: float, budget: int) -> None:
     """`budget` is the cycles that a tile may take; it sets the reuse factors."""
+    if reason := refusal(graph):
+        raise SwathError(reason)
     layers = hls_layers(graph, budget)
     config = backend().create_initial_config(
         part=part, clock_period=round(1000 / clock_mhz, 3), io_type="io_stream", write_weights_txt=False

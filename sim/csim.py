@@ -53,7 +53,7 @@ class HlsCore:
     def trace(self, tiles: Codes) -> dict[str, Codes]:
         """Every layer's output for a stack of tiles."""
         self._graph.input.check(tiles)
-        streams = {node.name: output for node, _, output in self._graph.chain()}
+        streams = {node.name: output for node, _, output in self._graph.steps()}
         sizes = [text for name, stream in streams.items() for text in (name, str(stream.values))]
         with tempfile.TemporaryDirectory(prefix="swath-") as name:
             scratch = Path(name)
