@@ -98,14 +98,14 @@ class CompiledDesign:
 
     @cached_property
     def scc(self) -> SccBundle:
-        design, (features,) = self.design, output_features(self.graph)
+        design = self.design
         info = SccInfo(
             design_id=self.id,
             model=design.model,
             classes=tuple(design.classes),
             cut=design.cut,
             tile=self.graph.input,
-            features=features,
+            features=output_features(self.graph),
         )
         return SccBundle(info, self.model)
 

@@ -12,9 +12,9 @@ from ..detector.boxes import Detections
 from ..detector.ctam import SimplifiedTransformer
 from ..detector.predict import MAX_CANDIDATES, decode
 from ..host.scc.bundle import SccBundle
-from ..host.scc.export import INPUT, export_onnx
+from ..host.scc.export import export_onnx, input_names
 from ..host.scc.folding import after_cut, replace_modules
-from ..host.scc.unpacking import dequantize, unpack_codes
+from ..host.scc.unpacking import unpack_codes, unpack_features
 
 Contender = Callable[[NDArray[np.uint8], float], Detections]
 
@@ -44,8 +44,8 @@ def eager(bundle: SccBundle, *, as_the_paper: bool = True) -> Contender:
 
     @torch.inference_mode()
     def run(packed: NDArray[np.uint8], confidence: float) -> Detections:
-        x = dequantize(unpack_codes(torch.tensor(packed)[None], features.stream), features)
-        return decode(model(x, bundle.info.cut + 1), confidence)
+        inputs = unpack_features(torch.tensor(packed)[None], features)
+        return decode(model(*inputs, cut=bundle.info.cut), confidence)
 
     return run
 
@@ -57,10 +57,12 @@ def onnx_runtime(bundle: SccBundle, threads: int) -> Contender:
     # Its threads would otherwise spin on through the next contender's turn.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     session = onnxruntime.InferenceSession(export_onnx(bundle), options, ["CPUExecutionProvider"])
+    names = input_names(bundle)
 
     def run(packed: NDArray[np.uint8], confidence: float) -> Detections:
-        codes = unpack_codes(torch.tensor(packed)[None], bundle.info.features.stream)
-        (boxes,), (scores,) = session.run(None, {INPUT: codes.numpy()})
+        codes = unpack_codes(torch.tensor(packed)[None], bundle.info.streams)
+        inputs = {name: frame.numpy() for name, frame in zip(names, codes, strict=True)}
+        (boxes,), (scores,) = session.run(None, inputs)
         found = Detections(boxes, scores.max(axis=1), scores.argmax(axis=1))
         found = found[found.scores >= confidence]
         return found[np.argsort(-found.scores, kind="stable")[:MAX_CANDIDATES]]

@@ -23,9 +23,8 @@ def shipped():
 def bundle_for(height, width):
     """The shipped design on another size of tile."""
     info = shipped().scc.info
-    features = replace(
-        info.features, stream=replace(info.features.stream, height=height // 4, width=width // 4)
-    )
+    (stem,) = info.features
+    features = (replace(stem, stream=replace(stem.stream, height=height // 4, width=width // 4)),)
     tile = replace(info.tile, height=height, width=width)
     return SccBundle(info.model_copy(update={"tile": tile, "features": features}), shipped().model)
 

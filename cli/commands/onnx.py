@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> Result:
 
     It takes the codes at the cut, and gives every cell's box and scores, before suppression.
     """
-    from ...host.scc.export import INPUT, export_onnx
+    from ...host.scc.export import export_onnx, input_names
     from ..compiled import CompiledDesign
 
     compiled = CompiledDesign(options.design)
@@ -29,8 +29,9 @@ def run(options: argparse.Namespace) -> Result:
     with staged_folder(out.parent) as staging:
         assert staging is not None
         staging.new_name(out.name).write_bytes(export_onnx(compiled.scc))
-    features = compiled.scc.info.features.stream
+    inputs = dict(zip(input_names(compiled.scc), compiled.scc.info.streams, strict=True))
+    listed = "; ".join(f"`{name}`, {stream}" for name, stream in inputs.items())
     return Result(
-        {"design_id": compiled.id, "out": str(out)},
-        f"Wrote {out}, for design {compiled.id}. Its input `{INPUT}` is {features}, one code a byte.",
+        {"design_id": compiled.id, "out": str(out), "inputs": list(inputs)},
+        f"Wrote {out}, for design {compiled.id}. It takes one code a byte: {listed}.",
     )

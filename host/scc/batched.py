@@ -10,7 +10,7 @@ from ...detector.predict import rank_cells
 from ...graph.errors import SwathError
 from .bundle import SccBundle
 from .folding import fold
-from .unpacking import dequantize, unpack_codes
+from .unpacking import unpack_features
 
 
 class BatchRunner:
@@ -35,9 +35,8 @@ class BatchRunner:
 
     def _best_cells(self, packed: Tensor) -> Tensor:
         """(batch, cells, 6) in float32: box, score and class, best first. A NaN score sorts first."""
-        features = self._info.features
-        x = dequantize(unpack_codes(packed, features.stream), features, self._dtype)
-        prediction = self._model(x, self._info.cut + 1)
+        inputs = unpack_features(packed, self._info.features, self._dtype)
+        prediction = self._model(*inputs, cut=self._info.cut)
         cells, scores, classes = rank_cells(prediction.class_logits)
         boxes = prediction.boxes.gather(1, cells[..., None].expand(-1, -1, 4))
         return torch.cat([boxes, scores[..., None], classes[..., None].float()], dim=2)

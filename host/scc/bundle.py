@@ -13,7 +13,7 @@ from ...detector.network import Detector
 from ...detector.weights import load_state
 from ...graph.bundle import Features
 from ...graph.errors import SwathError
-from ...graph.stream import Stream
+from ...graph.stream import Stream, packed_bytes
 
 FORMAT_VERSION = 1
 FILE_NAME = "scc.safetensors"
@@ -29,7 +29,15 @@ class SccInfo(BaseModel):
     classes: tuple[str, ...]
     cut: int
     tile: Stream
-    features: Features
+    features: tuple[Features, ...]  # one for each layer of `Detector.crossing(cut)`
+
+    @property
+    def streams(self) -> tuple[Stream, ...]:
+        return tuple(each.stream for each in self.features)
+
+    @property
+    def packed_bytes(self) -> int:
+        return packed_bytes(self.streams)
 
 
 @dataclass(frozen=True)
@@ -63,5 +71,7 @@ def load_scc_bundle(path: Path) -> SccBundle:
     model = create_model(info.model, len(info.classes))
     for index in range(info.cut + 1):
         model.layers[index] = nn.Identity()
+    if len(info.features) != len(model.crossing(info.cut)):
+        raise SwathError(f"{path} has {len(info.features)} outputs, which is wrong for cut {info.cut}")
     load_state(model, state, path)
     return SccBundle(info, model.eval())

@@ -13,7 +13,7 @@ from .bundle import SccBundle
 from .convolution import CpuConv, Scratch
 from .folding import ConvSiLU, FoldedTransformer, fold, replace_modules
 from .sparse_head import SparseBoxes
-from .unpacking import dequantize, unpack_codes
+from .unpacking import unpack_features
 
 
 class CpuRunner:
@@ -28,15 +28,14 @@ class CpuRunner:
         torch.empty(31 << 20, dtype=torch.uint8)
 
     def __call__(self, packed: NDArray[np.uint8], confidence: float) -> list[Detections]:
-        features = self._info.features
-        x = dequantize(unpack_codes(torch.from_numpy(packed), features.stream), features)
-        return [self._search(x, confidence)]
+        return [self._search(unpack_features(torch.from_numpy(packed), self._info.features), confidence)]
 
-    def _search(self, x: Tensor, confidence: float) -> Detections:
+    def _search(self, inputs: list[Tensor], confidence: float) -> Detections:
         model, cut = self._model, self._info.cut
         if not self._boxes:
-            return decode(model(x, cut=cut), confidence)
-        maps = [attend(m) for attend, m in zip(model.attention, model.feature_maps(x, cut=cut), strict=True)]
+            return decode(model(*inputs, cut=cut), confidence)
+        pyramid = model.feature_maps(*inputs, cut=cut)
+        maps = [attend(m) for attend, m in zip(model.attention, pyramid, strict=True)]
         assert isinstance(model.head, Head)
         logits = [branch(m)[0].flatten(1).T for branch, m in zip(model.head.classify, maps, strict=True)]
         cells, scores, classes = rank_cells(torch.cat(logits))

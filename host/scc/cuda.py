@@ -17,7 +17,7 @@ class CudaRunner(BatchRunner):
 
     def __init__(self, bundle: SccBundle, device: torch.device, dtype: torch.dtype) -> None:
         super().__init__(bundle, device, dtype)
-        shape = (self.max_batch, bundle.info.features.stream.packed_bytes)
+        shape = (self.max_batch, bundle.info.packed_bytes)
         self._stream = torch.cuda.Stream(device)
         # cuDNN times its kernels during the warm-up, and the graphs keep its choices.
         tuning = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)

@@ -25,12 +25,12 @@ class Engine:
         where = torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
         self.description = f"{where}, {'float16' if half else 'float32'}"
         self._lock = threading.Lock()  # a runner reuses its buffers
-        self.candidates([np.zeros(self.info.features.stream.packed_bytes, np.uint8)], 1.0)
+        self.candidates([np.zeros(self.info.packed_bytes, np.uint8)], 1.0)
 
     @torch.inference_mode()
     def candidates(self, tiles: Sequence[NDArray[np.uint8]], confidence: float) -> list[Detections]:
         """For each tile of packed features: the boxes to suppress, best first. `max_batch` run at once."""
-        size = self.info.features.stream.packed_bytes
+        size = self.info.packed_bytes
         for tile in tiles:
             if tile.dtype != np.uint8 or tile.shape != (size,):
                 raise SwathError(

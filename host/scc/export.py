@@ -12,7 +12,7 @@ from .unpacking import dequantize
 
 FORMAT_VERSION = 1
 OPSET = 18
-INPUT, OUTPUTS = "codes", ("boxes", "scores")
+OUTPUTS = ("boxes", "scores")
 
 
 class _FromCodes(nn.Module):
@@ -20,29 +20,35 @@ class _FromCodes(nn.Module):
         super().__init__()
         self.model, self._info = fold(bundle), bundle.info
 
-    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        prediction = self.model(dequantize(codes, self._info.features), self._info.cut + 1)
+    def forward(self, codes: list[Tensor]) -> tuple[Tensor, Tensor]:
+        prediction = self.model(*dequantize(codes, self._info.features), cut=self._info.cut)
         return prediction.boxes, prediction.class_logits.sigmoid()
+
+
+def input_names(bundle: SccBundle) -> list[str]:
+    return [f"layer{index}" for index in bundle.model.crossing(bundle.info.cut)]
 
 
 def export_onnx(bundle: SccBundle) -> bytes:
     """The folded model, for any size of batch.
 
-    It takes `codes`, uint8 (batch, height, width, channels), and gives `boxes` (batch, cells, 4) and
-    `scores` (batch, cells, classes), before suppression."""
+    It takes the codes of each layer that crosses the cut, uint8 (batch, height, width, channels), and gives
+    `boxes` (batch, cells, 4) and `scores` (batch, cells, classes), before suppression."""
     # An example of one tile would fix the batch's size.
-    example = torch.zeros(2, *bundle.info.features.stream.shape, dtype=torch.uint8)
+    example = [torch.zeros(2, *stream.shape, dtype=torch.uint8) for stream in bundle.info.streams]
+    batch = torch.export.Dim("batch")
     # The exporter warns about torchvision's absence, and about its own insides.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)
+        warnings.filterwarnings("ignore", ".*The axis name: batch")
         program = torch.onnx.export(
             _FromCodes(bundle).eval(),
             (example,),
-            input_names=[INPUT],
+            input_names=input_names(bundle),
             output_names=OUTPUTS,
             opset_version=OPSET,
-            dynamic_shapes=[{0: torch.export.Dim("batch")}],
+            dynamic_shapes=[[{0: batch}] * len(example)],
             dynamo=True,
             verbose=False,
         )

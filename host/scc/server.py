@@ -31,7 +31,7 @@ class Worker(Protocol):
 
     design_id: str
     tile: Stream
-    features: Stream
+    streams: tuple[Stream, ...]  # of its features
     max_batch: int
     description: str
 
@@ -114,7 +114,7 @@ class _Server:
         if not fits or len(body.mask) not in (0, mask_bytes(body.height, body.width)):
             raise Fault(Cause.INVALID, f"a picture of {body.height}×{body.width}, or its mask, fits no tile")
         try:
-            trailer = check_packet(frames[0], worker.features)
+            trailer = check_packet(frames[0], worker.streams)
         except SwathError as error:
             raise Fault(Cause.CORRUPT, str(error)) from None
         if not message.design.endswith(f"{trailer.weights_id:08x}"):

@@ -20,11 +20,11 @@ MAX_SIDE = 1_000_000
 class EngineWorker:
     def __init__(self, engine: Engine) -> None:
         self._engine, info = engine, engine.info
-        self.design_id, self.tile, self.features = info.design_id, info.tile, info.features.stream
+        self.design_id, self.tile, self.streams = info.design_id, info.tile, info.streams
         self.max_batch, self.description = engine.max_batch, f"{info.model}, {engine.description}"
 
     def detect(self, tiles: Sequence[tuple[Detect, bytes]]) -> list[Found]:
-        packed = [np.frombuffer(packet, np.uint8, self.features.packed_bytes) for _, packet in tiles]
+        packed = [np.frombuffer(packet, np.uint8, self._engine.info.packed_bytes) for _, packet in tiles]
         candidates = self._engine.candidates(packed, min(asked.confidence for asked, _ in tiles))
         answers = []
         for (asked, _), found in zip(tiles, candidates, strict=True):

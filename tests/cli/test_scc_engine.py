@@ -7,33 +7,49 @@ import pytest
 import torch
 
 from swath.cli import scc_benchmark
+from swath.cli.compiled import CompiledDesign
 from swath.cli.scc_benchmark import LEAST_SPEEDUP, summarise
-from swath.graph.stream import unpack
-from swath.host.scc.bundle import SccInfo
+from swath.host.scc.bundle import SccInfo, save_scc_bundle
 from swath.quant.golden import after_fabric
-from tests.engines import airfield, shipped
+from tests.trained import assert_the_scc_equals_the_model, random_design
 
 
-def test_the_export_gives_the_models_outputs_in_onnx_runtime(swath, small_design):
-    result = swath("onnx", "--design", small_design, "--out", "new/scc.onnx", "--json").json
+def assert_exported_right(swath, compiled, names):
+    """Returns the best score."""
+    result = swath("onnx", "--design", compiled.source, "--out", "new/scc.onnx", "--json").json
     model = onnx.load(result["out"])
     onnx.checker.check_model(model)
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     info = SccInfo.model_validate_json(metadata["swath_info"])
-    assert (metadata["swath_onnx"], info.design_id) == ("1", result["design_id"])
+    assert (metadata["swath_onnx"], info.design_id, result["inputs"]) == ("1", result["design_id"], names)
     assert b".py" not in b"".join(node.SerializeToString() for node in model.graph.node)
     assert not {"BatchNormalization"} & {node.op_type for node in model.graph.node}
 
-    stream, session = info.features.stream, onnxruntime.InferenceSession(result["out"])
-    tiles = [unpack(airfield(128, 256, seed), 4, stream.values).reshape(stream.shape) for seed in range(3)]
+    session, rest = onnxruntime.InferenceSession(result["out"]), after_fabric(compiled.model)
+    tiles = [compiled.golden(compiled.rendered_tile(seed)) for seed in range(3)]
     for batch in (tiles[:1], tiles):
-        outputs = session.run(["boxes", "scores"], {"codes": np.stack(batch)})
+        inputs = dict(zip(names, map(np.stack, zip(*batch, strict=True)), strict=True))
+        outputs = session.run(["boxes", "scores"], inputs)
         for codes, boxes, scores in zip(batch, *outputs, strict=True):
             with torch.no_grad():
-                expected = after_fabric(shipped().model, 2)(codes)
+                expected = rest(codes)
             np.testing.assert_allclose(boxes, expected.boxes[0], atol=1e-2)
             np.testing.assert_allclose(scores, expected.class_logits[0].sigmoid(), atol=1e-4)
-    assert outputs[1].max() > 0.5
+    return outputs[1].max()
+
+
+def test_the_export_gives_the_models_outputs_in_onnx_runtime(swath, small_design):
+    assert assert_exported_right(swath, CompiledDesign(small_design), ["layer1"]) > 0.5
+
+
+@pytest.mark.regression
+def test_a_cut_after_the_neck_is_exported_and_benchmarked(swath, tmp_path):
+    compiled = random_design(tmp_path, "yolov8n-ctam-se", [(4, 4)] * 22, (64, 96))
+    assert_exported_right(swath, compiled, ["layer15", "layer18", "layer21"])
+    save_scc_bundle(compiled.scc, tmp_path / "scc")
+    assert_the_scc_equals_the_model(compiled, tmp_path / "scc")
+    options = "--threads", torch.get_num_threads(), "--rounds", 1, "--json"
+    assert swath("bench", "scc", "--design", compiled.source, *options).json["tiles_per_s"] > 0
 
 
 def test_a_folder_is_no_file_to_export_to(swath):

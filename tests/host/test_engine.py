@@ -12,9 +12,10 @@ from torch.profiler import ProfilerActivity, profile
 from swath.cli.scc_baselines import eager
 from swath.detector.boxes import Detections
 from swath.detector.models import create_model
+from swath.detector.network import IMAGE, run_layers
 from swath.detector.predict import MAX_CANDIDATES
 from swath.graph.errors import SwathError
-from swath.graph.stream import Stream, pack
+from swath.graph.stream import Stream, pack_frames
 from swath.host.scc.agreement import FLOAT16, FLOAT32, Tolerance
 from swath.host.scc.bundle import SccBundle, save_scc_bundle
 from swath.host.scc.engine import Engine
@@ -99,18 +100,21 @@ def untrained(name, cut, bits):
     """A bundle whose BatchNorms have seen its tile, so that every layer bears on the result."""
     torch.manual_seed(0)
     model, info = create_model(name, 3).eval(), bundle_for(*SMALL).info
-    _, channels, height, width = nn.Sequential(*model.layers[: cut + 1])(torch.zeros(1, 3, *SMALL)).shape
-    stream = Stream(height=height, width=width, channels=channels, bits=bits)
-    features, codes = replace(info.features, stream=stream), torch.randint(2**bits, (1, *stream.shape))
+    outputs = run_layers(model.layers[: cut + 1], {IMAGE: torch.zeros(1, 3, *SMALL)})
+    shapes = [outputs[index].shape[1:] for index in model.crossing(cut)]
+    streams = [Stream(height=h, width=w, channels=c, bits=bits) for c, h, w in shapes]
+    # Each with a zero point of its own, so that a mix-up shows.
+    features = tuple(replace(info.features[0], stream=s, zero_point=1 + n) for n, s in enumerate(streams))
+    codes = [torch.randint(2**bits, (1, *stream.shape), dtype=torch.uint8) for stream in streams]
     for norm in (module for module in model.modules() if isinstance(module, nn.BatchNorm2d)):
         norm.momentum = 1
         norm.weight.uniform_(0.4, 0.8)
         norm.bias.normal_(0.5, 0.2)
-    model.train()(dequantize(codes, features), cut + 1)
+    model.train()(*dequantize(codes, features), cut=cut)
     for weight in model.head.output_weights():
         weight.normal_(0, 4 / weight.shape[1] ** 0.5)
     info = info.model_copy(update={"cut": cut, "features": features})
-    return SccBundle(info, model.eval()), pack(codes.flatten().numpy(), bits)
+    return SccBundle(info, model.eval()), pack_frames([frame.numpy() for frame in codes], streams)
 
 
 @pytest.mark.parametrize(
@@ -119,6 +123,8 @@ def untrained(name, cut, bits):
         ("yolov8n-cbam", 0, 8),
         ("yolov8n-ctam", 3, 3),
         ("yolov8n-ctam-b", 1, 5),
+        ("yolov8n", 13, 4),
+        ("yolov8n-ctam-se", 21, 4),
         ("se-cbam-yolov7-w0.125", 1, 4),
     ],
 )

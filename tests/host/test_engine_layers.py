@@ -8,7 +8,7 @@ from torch import nn
 from swath.cli.scc_baselines import PaperTransformer
 from swath.detector.ctam import SimplifiedTransformer
 from swath.graph.errors import SwathError
-from swath.graph.stream import Stream, pack
+from swath.graph.stream import Stream, pack_frames
 from swath.host.scc import directions
 from swath.host.scc.attention import CpuTransformer
 from swath.host.scc.convolution import CpuConv, Scratch
@@ -26,10 +26,13 @@ def seeded_inference():
 @pytest.mark.parametrize("bits", range(2, 9))
 @pytest.mark.parametrize("channels", [5, 8])
 def test_unpacking_undoes_packing(bits, channels):
-    stream = Stream(height=3, width=7, channels=channels, bits=bits)
-    codes = np.random.default_rng(bits).integers(2**bits, size=(2, *stream.shape), dtype=np.uint8)
-    packed = torch.from_numpy(pack(codes.reshape(2, -1), bits))
-    np.testing.assert_array_equal(unpack_codes(packed, stream).numpy(), codes, strict=True)
+    """With 5 channels, the later streams start in the middle of a byte."""
+    streams = [Stream(height=3, width=7, channels=channels, bits=each) for each in (bits, 3, bits)]
+    rng = np.random.default_rng(bits)
+    codes = [rng.integers(2**stream.bits, size=(2, *stream.shape), dtype=np.uint8) for stream in streams]
+    packed = torch.from_numpy(np.stack([pack_frames(frames, streams) for frames in zip(*codes, strict=True)]))
+    for found, expected in zip(unpack_codes(packed, streams), codes, strict=True):
+        np.testing.assert_array_equal(found.numpy(), expected, strict=True)
 
 
 @pytest.mark.parametrize("silu", [True, False])
