@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ...graph.errors import SwathError
 from ...host.link.address import ECU_PORT, LOOPBACK, SCC_PORT, Address
+from ...host.link.services import ECU_PATIENCE_SECONDS
 from ..arguments import DEFAULT_DESIGN, Commands, add_command, add_keys, positive, whole
 from ..result import Result
 
@@ -45,7 +46,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--patience",
         type=positive,
-        default=60,
+        default=ECU_PATIENCE_SECONDS,
         help="seconds that tiles wait for an SCC (default: %(default)s)",
     )
     parser.add_argument("--tile-seconds", type=positive, help="the fabric's deadline (default: 5 on a board)")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...host.link.address import ECU_PORT, LOOPBACK
-from ...host.link.services import DEFAULT_PRIORITY
+from ...host.link.services import DEFAULT_PRIORITY, GROUND_PATIENCE_SECONDS
 from ..arguments import Commands, Parser, add_command, add_keys, count, fraction, positive, seed, whole
 from ..input_options import add_reading_options, add_scaling_options
 from ..result import Result
@@ -123,7 +123,10 @@ def _add(actions: Commands, name: str, action: str, summary: str) -> Parser:
     add_keys(link)
     link.add_argument("--record", type=Path, metavar="FILE", help="append every packet to this file")
     link.add_argument(
-        "--patience", type=positive, default=20, help="seconds of silence to bear (default: %(default)s)"
+        "--patience",
+        type=positive,
+        default=GROUND_PATIENCE_SECONDS,
+        help="seconds of silence to bear (default: %(default)s)",
     )
     link.add_argument(
         "--station", type=Path, metavar="DIR", help="the store of open tasks (default: the user's own)"

@@ -53,7 +53,7 @@ class Desk:
         if task.id in self.open or not self._store.own(task.id):
             return
         self.open.add(task.id)
-        if "order" in task.plan and task.cause is None:
+        if task.is_scene and task.cause is None:
             plan = ScenePlan.model_validate(task.plan)
             try:
                 # The first one may never have arrived, and a repeat does no harm.
@@ -80,7 +80,7 @@ class Desk:
         for task in self.open:
             # An ECU with a new journal waits for the tiles that were done before it got the scene.
             scene = tasks[task]
-            if "order" in scene.plan and scene.cause is None and scene.done + scene.failed >= scene.tiles:
+            if scene.is_scene and scene.cause is None and scene.done + scene.failed >= scene.tiles:
                 self.cancel(task)
         for task in [task for task in self.open if tasks[task].cause is not None]:
             self.station.sender.drop(task)
@@ -124,18 +124,19 @@ class Desk:
     def result(self) -> Result:
         """Open camera streams are saved as far as they have come."""
         tasks = self._store.tasks()
-        streams = [
-            self._save(tasks[task]) for task in self.open & tasks.keys() if "order" not in tasks[task].plan
-        ]
+        streams = [self._save(tasks[task]) for task in self.open & tasks.keys() if not tasks[task].is_scene]
         saved = [*self._saved, *streams]
         data = {
             "detections": [d for each in saved for d in each.detections],
             "tasks": [each.task for each in saved],
+            "tasks_left_out": (left_out := self._ended - len(self._saved)),
         }
         lines = [each.summary for each in streams]
         lines.append(f"{self._found:,} found in {self._ended:,} finished task{'s' * (self._ended != 1)}.")
         if folders := {str(Path(each.task["file"]).parent) for each in saved}:
             lines[-1] += f" Wrote {', '.join(sorted(folders))}"
+        if left_out:
+            lines.append(f"--json lists only the first {MAX_KEPT_TASKS:,} of them; the files have them all.")
         more = f" (and {self._failures - 1:,} more)" if self._failures > 1 else ""
         return Result(data, "\n".join(lines), self._first_failure + more)
 
@@ -172,7 +173,7 @@ class Desk:
 
     def _save(self, task: StoredTask) -> Saved:
         outcomes = self._store.outcomes(task.id)
-        if "order" in task.plan:
+        if task.is_scene:
             return save_scene(task, ScenePlan.model_validate(task.plan), outcomes)
         return save_stream(task, task.plan.get("classes", ()), Path(task.plan.get("out", self.out)), outcomes)
 

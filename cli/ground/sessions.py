@@ -121,7 +121,7 @@ def start_camera(station: Station, options: argparse.Namespace) -> Result:
 
 def stop_camera(station: Station, options: argparse.Namespace) -> Result:
     station.command(StopCamera())
-    cameras = [task.id for task in station.store.tasks().values() if task.plan and "order" not in task.plan]
+    cameras = [task.id for task in station.store.tasks().values() if task.plan and not task.is_scene]
     return _see_out(station, options, cameras, "The camera has stopped.")
 
 
@@ -142,7 +142,7 @@ def _see_out(station: Station, options: argparse.Namespace, ending: list[int], t
     desk, stored = Desk(station, options.out), station.store.tasks()
     desk.open = {task for task in ending if task in stored and station.store.own(task)}
     if not desk.open:
-        return Result({"detections": [], "tasks": []}, text)
+        return Result({"detections": [], "tasks": [], "tasks_left_out": 0}, text)
     with live_view(station):
         desk.finish()
     result = desk.result()

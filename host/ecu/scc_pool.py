@@ -22,7 +22,6 @@ from ..link.wire import ANY_DESIGN, Record
 
 HEARTBEAT_SECONDS = 0.25
 SILENT_BEATS = 12  # unanswered, after which an SCC counts as down
-PATIENCE_SECONDS = 60.0
 MAX_SCCS = 16
 
 _MAX_ERRORS = 3  # for one request, of SCCs that took it and then failed
@@ -174,7 +173,7 @@ def open_pool(
     addresses: Sequence[Address],
     keys: Keys | None,
     on_event: Callable[[Cause, str], None],
-    patience: float = PATIENCE_SECONDS,
+    patience: float,
 ) -> Iterator[SccPool]:
     if not 0 < len(addresses) <= MAX_SCCS:
         raise Fault(Cause.INVALID, f"an ECU has 1 to {MAX_SCCS} SCCs, not {len(addresses)}")

@@ -21,7 +21,6 @@ from .link import GroundLink, open_link
 from .sender import Sender
 from .store import Store
 
-PATIENCE_SECONDS = 20.0
 REPEAT_SECONDS = 0.5
 
 _TICK_SECONDS = 0.05
@@ -132,7 +131,7 @@ def open_station(
     keys: Keys | None = None,
     station: int | None = None,
     record: Path | None = None,
-    patience: float = PATIENCE_SECONDS,
+    patience: float = tc.GROUND_PATIENCE_SECONDS,
 ) -> Iterator[Station]:
     try:
         with (

@@ -57,6 +57,11 @@ class StoredTask:
     text: str
 
     @property
+    def is_scene(self) -> bool:
+        """Only a scene's plan has the order that opens it again."""
+        return "order" in self.plan
+
+    @property
     def state(self) -> str:
         return "open" if self.cause is None else str(self.cause) if self.cause else "done"
 

@@ -13,6 +13,8 @@ from .wire import F64, U8, U16, U32, U64, Bool, CauseCode, Record
 
 DEFAULT_CONFIDENCE, DEFAULT_OVERLAP = 0.25, 0.6
 DEFAULT_PRIORITY = 5
+GROUND_PATIENCE_SECONDS = 20  # with a silent ECU
+ECU_PATIENCE_SECONDS = 60  # with no SCC
 UNSET = math.nan  # a threshold that the ECU's own setting decides
 EVERY_STATION = 0
 CHUNK_BYTES = 65_000
