@@ -15,13 +15,25 @@ from onnx import helper, numpy_helper
 from ..graph import arithmetic as arith
 from ..graph.arithmetic import Integers
 from ..graph.errors import SwathError
-from ..graph.graph import Graph
-from ..graph.nodes import Conv, Dense, ScaledTable, SqueezeExcite, Thresholds
+from ..graph.graph import INPUT, Graph
+from ..graph.nodes import (
+    Add,
+    Concat,
+    Conv,
+    Dense,
+    MaxPool,
+    Node,
+    ScaledTable,
+    Slice,
+    SqueezeExcite,
+    Thresholds,
+    Upsample,
+)
 from ..graph.stream import Stream
 from .thresholds import find_thresholds
 
 FORMAT_VERSION = 1
-INPUT_NAME, OUTPUT_NAME = "pixels", "features"
+INPUT_NAME = "pixels"
 
 _DOMAIN = "qonnx.custom_op.general"
 _OPSET, _IR_VERSION = 13, 8
@@ -72,6 +84,12 @@ class _Builder:
         self.tensors.append(_Tensor(name, tuple(shape or first.shape), dtype or first.dtype))
         return self.tensors[-1]
 
+    def leave(self, x: _Tensor, exponent: int, name: str) -> _Tensor:
+        """An output of the model, as real values."""
+        self.apply("Mul", x, 2.0**exponent)
+        self.nodes[-1].output[0] = name
+        return self.tensors.pop()._replace(name=name)
+
     def quant(self, x: _Tensor, bits: int, zero: int = 0, *, weights: bool = False) -> _Tensor:
         signed = int(weights)
         return self.apply("Quant", x, 1, zero, bits, signed=signed, narrow=signed, rounding_mode="ROUND")
@@ -80,26 +98,29 @@ class _Builder:
         return self.apply("Cast", x, dtype=dtype, to=_onnx_type(dtype))
 
 
-def to_qonnx(graph: Graph, design_id: str) -> onnx.ModelProto:
-    """From 1×3×H×W pixels of 0 to 255, to the real-valued features at the cut."""
-    builder, chain, (output,) = _Builder(), graph.chain(), graph.outputs
-    pixels = _Tensor(INPUT_NAME, _shape(graph.input))
-    x = builder.quant(pixels, graph.input.bits)
-    # A node knows the zero point of its input.
-    zeros = [node.pad_code if isinstance(node, Conv) else node.input_zero for node, _, _ in chain]
-    for (node, source, result), zero in zip(chain, [*zeros[1:], output.zero_point], strict=True):
-        builder.scope = node.name
-        if isinstance(node, Conv):
-            x = _conv(builder, x, node, source, result, zero)
-        else:
-            x = _squeeze_excite(builder, x, node, source)
-    features = builder.apply("Mul", x, 2.0**output.exponent)._replace(name=OUTPUT_NAME)
-    builder.nodes[-1].output[0] = OUTPUT_NAME
+def output_names(graph: Graph) -> list[str]:
+    count = len(graph.outputs)
+    return ["features"] if count == 1 else [f"features{number}" for number in range(count)]
 
-    inner = [tensor.info for tensor in builder.tensors[:-1]]
+
+def to_qonnx(graph: Graph, design_id: str) -> onnx.ModelProto:
+    """From 1×3×H×W pixels of 0 to 255, to the real-valued features at the cut, in the graph's order."""
+    builder, zeros = _Builder(), _zero_points(graph)
+    pixels = _Tensor(INPUT_NAME, _shape(graph.input))
+    made = {INPUT: builder.quant(pixels, graph.input.bits)}
+    for node, (source, *_), result in graph.steps():
+        builder.scope = node.name
+        inputs = [made[name] for name in node.sources]
+        made[node.name] = _node(builder, inputs, node, source, result, zeros[node.name])
+    features = []
+    for name, output in zip(output_names(graph), graph.outputs, strict=True):
+        builder.scope = name
+        features.append(builder.leave(made[output.source], output.exponent, name).info)
+
+    inner = [tensor.info for tensor in builder.tensors]
     model = helper.make_model(
         helper.make_graph(
-            builder.nodes, "swath", [pixels.info], [features.info], builder.constants, value_info=inner
+            builder.nodes, "swath", [pixels.info], features, builder.constants, value_info=inner
         ),
         producer_name="swath",
         ir_version=_IR_VERSION,
@@ -107,6 +128,45 @@ def to_qonnx(graph: Graph, design_id: str) -> onnx.ModelProto:
     )
     helper.set_model_props(model, {"swath_qonnx_version": str(FORMAT_VERSION), "design_id": design_id})
     return model
+
+
+def _zero_points(graph: Graph) -> dict[str, int]:
+    """Only a stream's readers know its zero point. A node that just moves codes passes the question on."""
+    zeros = {output.source: output.zero_point for output in graph.outputs}
+    for node in reversed(graph.nodes):
+        match node:
+            case Conv(pad_code=zero) | SqueezeExcite(input_zero=zero) | Add(zero_point=zero):
+                zeros |= dict.fromkeys(node.sources, zero)
+            case _:
+                zeros |= dict.fromkeys(node.sources, zeros[node.name])
+    return zeros
+
+
+def _node(
+    builder: _Builder, inputs: list[_Tensor], node: Node, source: Stream, result: Stream, zero: int
+) -> _Tensor:
+    x, shape = inputs[0], _shape(result)
+    match node:
+        case Conv():
+            return _conv(builder, x, node, source, result, zero)
+        case SqueezeExcite():
+            return _squeeze_excite(builder, x, node, source)
+        case Slice():
+            start, end, axis = (
+                builder.constant([n], np.int64) for n in (node.first, node.first + node.channels, 1)
+            )
+            return builder.apply("Slice", x, start, end, axis, shape=shape)
+        case Concat():
+            return builder.apply("Concat", *inputs, shape=shape, axis=1)
+        case Add():
+            return builder.quant(builder.apply("Add", *inputs), result.bits, zero)
+        case MaxPool():
+            return builder.apply(
+                "MaxPool", x, kernel_shape=[node.kernel] * 2, pads=[node.kernel // 2] * 4, strides=[1, 1]
+            )
+        case Upsample():
+            no_region, scales = np.empty(0), [1, 1, 2, 2]
+            return builder.apply("Resize", x, no_region, scales, shape=shape, mode="nearest")
 
 
 def _conv(builder: _Builder, x: _Tensor, node: Conv, source: Stream, result: Stream, zero: int) -> _Tensor:

@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> Result:
     """Write the fabric's layers as a QONNX model that equals the golden model."""
     from ...detector.files import write_atomically
-    from ...quant.qonnx_export import INPUT_NAME, OUTPUT_NAME, to_qonnx
+    from ...quant.qonnx_export import INPUT_NAME, output_names, to_qonnx
     from ..compiled import CompiledDesign
 
     compiled = CompiledDesign(options.design)
@@ -23,7 +23,15 @@ def run(options: argparse.Namespace) -> Result:
     model = to_qonnx(compiled.graph, compiled.id)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, model.SerializeToString())
+    outputs = output_names(compiled.graph)
     return Result(
-        {"design_id": compiled.id, "out": str(out), "input": INPUT_NAME, "output": OUTPUT_NAME},
-        f"Wrote {out}: layers 0 to {compiled.design.cut}, from {INPUT_NAME} (0 to 255) to {OUTPUT_NAME}",
+        {
+            "design_id": compiled.id,
+            "out": str(out),
+            "input": INPUT_NAME,
+            "output": outputs[0],
+            "outputs": outputs,
+        },
+        f"Wrote {out}: layers 0 to {compiled.design.cut}, "
+        f"from {INPUT_NAME} (0 to 255) to {', '.join(outputs)}",
     )
