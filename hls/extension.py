@@ -30,7 +30,7 @@ class Table:
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
     function: str
-    shape: tuple[int, int, int]  # of its output
+    shape: tuple[int, int, int]  # of each output
     settings: dict[str, int]
     tables: dict[str, Table] = field(default_factory=dict)  # in the order of the function's arguments
 
@@ -40,7 +40,9 @@ class SwathLayer(Layer):  # type: ignore[misc]
         kernel: Kernel = self.get_attr("kernel")
         # The last stream's name becomes the IP's port, which the shell connects by name.
         name = "features" if self.get_attr("is_output") else "layer{index}_out"
-        self.add_output_variable(list(kernel.shape), var_name=name)
+        for number, output in enumerate(self.outputs):
+            suffix = f"_{number}" if len(self.outputs) > 1 else ""
+            self.add_output_variable(list(kernel.shape), out_name=output, var_name=name + suffix)
         for name, table in kernel.tables.items():
             precision = IntegerPrecisionType(table.bits, table.signed)
             self.add_weights_variable(name, precision=precision, data=table.entries.flatten())
@@ -65,10 +67,12 @@ class SwathFunctionTemplate(FunctionCallTemplate):  # type: ignore[misc]
 
     def format(self, node: Any) -> str:
         kernel: Kernel = node.get_attr("kernel")
-        call = self._default_function_params(node)
-        arguments = [call["input"], call["output"], *(node.get_weights(name).name for name in kernel.tables)]
-        types = ", ".join(call[name] for name in ("input_t", "output_t", "config"))
-        return f"swath::{kernel.function}<{types}>({', '.join(arguments)});"
+        inputs = [node.get_input_variable(name) for name in node.inputs]
+        outputs = [node.get_output_variable(name) for name in node.outputs]
+        # C++ deduces the types of any number of streams only if they come last.
+        streams = outputs + inputs if len(inputs) > 1 else inputs + outputs
+        arguments = ", ".join(variable.name for variable in [*streams, *map(node.get_weights, kernel.tables)])
+        return f"swath::{kernel.function}<config{node.index}>({arguments});"
 
 
 @cache

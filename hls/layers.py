@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from ..graph import arithmetic as arith
-from ..graph.graph import Graph
-from ..graph.nodes import Conv, SqueezeExcite, Thresholds
+from ..graph.graph import INPUT, Graph
+from ..graph.nodes import Add, Concat, Conv, MaxPool, Node, Slice, SqueezeExcite, Thresholds, Upsample
 from ..graph.stream import Stream
 from .extension import Kernel, SwathLayer, Table, backend
+from .fifos import SHORT_FIFO, plan_fifos
+from .loops import padded_size
+from .support import PORT_BITS
 
 # hls4ml's Latency strategy partitions an array of all the products, which its scripts allow up to this size.
 MAX_UNROLLED_PRODUCTS = 4096
-PORT_BITS = 8  # an AXI4-Stream port pads each element to bytes
-SHORT_FIFO = 4  # between stages that run in step
 GATE_SLACK_PIXELS = 256  # of the next frame, arriving while SE computes its gates
 
 
@@ -22,7 +23,8 @@ GATE_SLACK_PIXELS = 256  # of the next frame, arriving while SE computes its gat
 class HlsLayer:
     attributes: dict[str, Any]  # an entry of hls4ml's layer list
     config: dict[str, Any]  # its entry under LayerName
-    fifo_depth: int  # of its output stream, in pixels
+    inputs: list[str]  # the FIFOs that it reads
+    fifos: dict[str, int]  # the ones that it writes, with their depths in pixels
 
 
 @dataclass(frozen=True)
@@ -46,50 +48,77 @@ def interval(output: Stream, budget: int) -> int:
     return max(1, budget // output.pixels // 2)
 
 
-def link_depth(output: Stream) -> int:
-    """Strided layers work in bursts of a row, so two rows lie between nodes."""
-    return 2 * output.width
-
-
-def padded_size(node: Conv, source: Stream, output: Stream) -> tuple[int, int]:
-    """Padding at the bottom and right is left out where a stride never reaches it."""
-    if node.kernel == 1:
-        return source.height, source.width
-    return (output.height - 1) * node.stride + node.kernel, (output.width - 1) * node.stride + node.kernel
-
-
 def hls_layers(graph: Graph, budget: int) -> list[HlsLayer]:
     """`budget` is the cycles that a tile may take. The layer that ends each node has the node's name."""
-    entry = {"name": "pixels", "class_name": "InputLayer", "input_shape": list(graph.input.shape)}
-    layers = [HlsLayer(entry, {"Precision": {"result": _type(PORT_BITS)}}, SHORT_FIFO)]
-    for node, source, output in graph.chain():
+    plan = plan_fifos(graph)
+
+    def fork(name: str, stream: Stream, bits: int) -> list[HlsLayer]:
+        kernel = Kernel(function="fork_stream", shape=stream.shape, settings={"pixels": stream.pixels})
+        copies = {copy: plan.depths[copy] for copy in plan.copies[name]}
+        return [_own_layer(f"{name}_fork", kernel, bits, [name], copies)] if copies else []
+
+    entry = {"name": INPUT, "class_name": "InputLayer", "input_shape": list(graph.input.shape)}
+    layers = [HlsLayer(entry, {"Precision": {"result": _type(PORT_BITS)}}, [], {INPUT: plan.depths[INPUT]})]
+    layers += fork(INPUT, graph.input, PORT_BITS)
+    for node, (source, *_), output in graph.steps():
+        inputs = plan.inputs[node.name]
+        if isinstance(node, Conv | MaxPool) and node.kernel > 1:
+            layers.append(_padding(node, source, output, inputs))
+            inputs = [*layers[-1].fifos]
         if isinstance(node, Conv):
-            layers += _convolution(node, source, output, budget)
-            kernel = _activation(node, source, output, interval(output, budget))
-        else:
-            kernel = _squeeze_excite(node, source, interval(output, budget))
+            layers.append(_sums(node, source, output, inputs, budget))
+            inputs = [*layers[-1].fifos]
+        kernel = _last_kernel(node, source, output, interval(output, budget))
         bits = PORT_BITS if node is graph.nodes[-1] else output.bits
-        layers.append(_own_layer(node.name, kernel, bits, link_depth(output), traced=True))
+        fifos = {node.name: plan.depths[node.name]}
+        layers += [
+            _own_layer(node.name, kernel, bits, inputs, fifos, traced=True),
+            *fork(node.name, output, bits),
+        ]
     layers[-1].attributes["is_output"] = True
     return layers
 
 
-def _convolution(node: Conv, source: Stream, output: Stream, budget: int) -> list[HlsLayer]:
-    layers, (height, width) = [], padded_size(node, source, output)
-    if node.kernel > 1:
-        settings = {
-            "in_height": source.height,
-            "in_width": source.width,
-            "out_height": height,
-            "out_width": width,
-            "margin": node.kernel // 2,
-            "pad_code": node.pad_code,
-        }
-        kernel = Kernel(function="pad", shape=(height, width, source.channels), settings=settings)
-        layers.append(_own_layer(f"{node.name}_pad", kernel, source.bits, SHORT_FIFO))
+def _last_kernel(node: Node, source: Stream, output: Stream, clocks: int) -> Kernel:
+    def plain(function: str, **settings: int) -> Kernel:
+        return Kernel(function=function, shape=output.shape, settings=settings)
 
+    match node:
+        case Conv():
+            return _activation(node, source, output, clocks)
+        case SqueezeExcite():
+            return _squeeze_excite(node, source, clocks)
+        case Slice():
+            return plain("slice", pixels=output.pixels, first=node.first)
+        case Concat():
+            return plain("concatenate", pixels=output.pixels)
+        case Add():
+            return plain("add", pixels=output.pixels, bits=output.bits, zero_point=node.zero_point)
+        case MaxPool():
+            height, width = padded_size(node, source, output)
+            return plain("max_pool", in_height=height, in_width=width, kernel=node.kernel)
+        case Upsample():
+            return plain("upsample", in_height=source.height, in_width=source.width)
+
+
+def _padding(node: Conv | MaxPool, source: Stream, output: Stream, inputs: list[str]) -> HlsLayer:
+    name, (height, width) = f"{node.name}_pad", padded_size(node, source, output)
+    settings = {
+        "in_height": source.height,
+        "in_width": source.width,
+        "out_height": height,
+        "out_width": width,
+        "margin": node.kernel // 2,
+        "pad_code": node.pad_code if isinstance(node, Conv) else 0,  # the lowest code changes no maximum
+    }
+    kernel = Kernel(function="pad", shape=(height, width, source.channels), settings=settings)
+    return _own_layer(name, kernel, source.bits, inputs, {name: SHORT_FIFO})
+
+
+def _sums(node: Conv, source: Stream, output: Stream, inputs: list[str], budget: int) -> HlsLayer:
+    name, (height, width) = f"{node.name}_sums", padded_size(node, source, output)
     attributes = {
-        "name": f"{node.name}_sums",
+        "name": name,
         "class_name": "Conv2D",
         "data_format": "channels_last",
         "in_height": height,
@@ -112,7 +141,7 @@ def _convolution(node: Conv, source: Stream, output: Stream, budget: int) -> lis
         "result": sums,
     }
     config = {"Precision": precision, "ReuseFactor": reuse.factor, "Strategy": reuse.strategy}
-    return [*layers, HlsLayer(attributes, config, SHORT_FIFO)]
+    return HlsLayer(attributes, config, inputs, {name: SHORT_FIFO})
 
 
 def _activation(node: Conv, source: Stream, output: Stream, clocks: int) -> Kernel:
@@ -164,9 +193,11 @@ def _squeeze_excite(node: SqueezeExcite, source: Stream, clocks: int) -> Kernel:
     return Kernel(function="squeeze_excite", shape=source.shape, settings=settings, tables=tables)
 
 
-def _own_layer(name: str, kernel: Kernel, bits: int, fifo_depth: int, *, traced: bool = False) -> HlsLayer:
+def _own_layer(
+    name: str, kernel: Kernel, bits: int, inputs: list[str], fifos: dict[str, int], *, traced: bool = False
+) -> HlsLayer:
     attributes = {"name": name, "class_name": SwathLayer.__name__, "kernel": kernel, "is_output": False}
-    return HlsLayer(attributes, {"Precision": {"result": _type(bits)}, "Trace": traced}, fifo_depth)
+    return HlsLayer(attributes, {"Precision": {"result": _type(bits)}, "Trace": traced}, inputs, fifos)
 
 
 def _type(bits: int, *, signed: bool = False) -> str:

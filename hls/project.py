@@ -34,12 +34,15 @@ def write_project(graph: Graph, folder: Path, *, part: str, clock_mhz: float, bu
         "Model": {"Precision": "ap_int<32>", "ReuseFactor": 1, "PipelineStyle": "dataflow"},
         "LayerName": {layer.attributes["name"]: layer.config for layer in layers},
     }
-    model = ModelGraph.from_layer_list(config, [layer.attributes for layer in layers])
+    model = ModelGraph.from_layer_list(
+        config,
+        [layer.attributes | {"inputs": [*layer.inputs], "outputs": [*layer.fifos]} for layer in layers],
+    )
 
     # Left alone, every FIFO would hold a whole frame: more memory than the chip has.
-    depths = {layer.attributes["name"]: layer.fifo_depth for layer in layers}
-    for layer in model.get_layers():
-        layer.get_output_variable().pragma = ("stream", depths[layer.name])
+    for layer in layers:
+        for fifo, depth in layer.fifos.items():
+            model.graph[layer.attributes["name"]].get_output_variable(fifo).pragma = ("stream", depth)
     model.write()
 
     _reset_position_counters(folder / "firmware" / "nnet_utils" / "nnet_conv_stream.h")

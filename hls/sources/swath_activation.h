@@ -8,7 +8,7 @@
 namespace swath {
 
 // code = values[channel][the number of thresholds[channel] that are <= sum].
-template <class data_T, class res_T, typename CONFIG_T>
+template <typename CONFIG_T, class data_T, class res_T>
 void threshold(hls::stream<data_T> &data, hls::stream<res_T> &res,
                typename CONFIG_T::thresholds_t thresholds[CONFIG_T::channels * CONFIG_T::steps],
                typename CONFIG_T::values_t values[CONFIG_T::channels * (CONFIG_T::steps + 1)]) {
@@ -36,7 +36,7 @@ ThresholdPixels:
 }
 
 // code = table[requantize(sum * multipliers[channel] + biases[channel], shift)].
-template <class data_T, class res_T, typename CONFIG_T>
+template <typename CONFIG_T, class data_T, class res_T>
 void scaled_table(hls::stream<data_T> &data, hls::stream<res_T> &res,
                   typename CONFIG_T::multipliers_t multipliers[CONFIG_T::channels],
                   typename CONFIG_T::biases_t biases[CONFIG_T::channels],

@@ -6,8 +6,9 @@
 
 namespace swath {
 
-// Surrounds a frame with the code that stands for zero. hls4ml's own padding can only write the code 0.
-template <class data_T, class res_T, typename CONFIG_T> void pad(hls::stream<data_T> &data, hls::stream<res_T> &res) {
+// Surrounds a frame with a code: for a convolution, the one that stands for zero.
+// hls4ml's own padding can only write the code 0.
+template <typename CONFIG_T, class data_T, class res_T> void pad(hls::stream<data_T> &data, hls::stream<res_T> &res) {
 PadRows:
     for (int row = 0; row < CONFIG_T::out_height; row++) {
     PadColumns:

@@ -94,7 +94,7 @@ ExcitePixels:
 }
 
 // The gates need the whole frame, so the frame waits in a FIFO that the next one fills as it drains.
-template <class data_T, class res_T, typename CONFIG_T>
+template <typename CONFIG_T, class data_T, class res_T>
 void squeeze_excite(hls::stream<data_T> &data, hls::stream<res_T> &res,
                     typename CONFIG_T::reduce_weights_t reduce_weights[CONFIG_T::hidden * CONFIG_T::channels],
                     typename CONFIG_T::reduce_biases_t reduce_biases[CONFIG_T::hidden],

@@ -1,26 +1,81 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from swath.graph.errors import SwathError
+from swath.hls.fifos import plan_fifos
 from swath.hls.project import write_project, write_vectors
+from swath.hls.support import refusal
 from swath.hw.board import PART
 from swath.sim.compare import compare
 from swath.sim.csim import HlsCore, compile_project
 from tests.chains import CHAINS, named_chain, with_wrong_weight
+from tests.hls.graphs import backbone, ending_at
+from tests.networks import little_yolo, random_network
+from tests.trained import random_design
 
 
 def write(graph, folder):
     write_project(graph, folder, part=PART, clock_mhz=250, budget=graph.input.pixels)
 
 
+def assert_exact(graph, tiles, expected, folder):
+    write(graph, folder)
+    expected = {node.name: expected[node.name] for node in graph.nodes}
+    checks = compare("hls", expected, HlsCore(graph, folder).trace(tiles))
+    assert {check.layer: check.first_mismatch for check in checks} == dict.fromkeys(expected)
+
+
 @pytest.mark.parametrize("name", CHAINS)
 def test_c_simulation_equals_the_golden_model(name, tmp_path):
     chain = named_chain(name)
-    write(chain.graph, tmp_path)
-    checks = compare("hls", chain.expected, HlsCore(chain.graph, tmp_path).trace(chain.tiles))
-    assert [check.first_mismatch for check in checks] == [None] * len(chain.graph.nodes)
+    assert_exact(chain.graph, chain.tiles, chain.expected, tmp_path)
+
+
+def test_forks_joins_pools_and_upsampling_are_exact(tmp_path):
+    network = little_yolo()
+    graph = ending_at(network.graph, "layer6")
+    assert len(graph.nodes) == len(network.graph.nodes)
+    assert_exact(graph, network.tiles, network.expected, tmp_path)
+
+    top, plan = (tmp_path / "firmware" / "swath_hls.cpp").read_text(), plan_fifos(graph)
+    depths = dict(re.findall(r"HLS STREAM variable=(\w+) depth=(\d+)", top))
+    (parts,) = re.findall(r"\(\w+, (.*)\); // layer1_concat$", top, re.MULTILINE)
+    assert [int(depths[part]) for part in parts.split(", ")] == [
+        plan.depths[fifo] for fifo in plan.inputs["layer1_concat"]
+    ]
+
+
+@pytest.mark.regression
+@pytest.mark.parametrize("seed", range(4))
+def test_random_graphs_are_exact(seed, tmp_path):
+    network = random_network(seed)
+    parts = [ending_at(network.graph, output.source) for output in network.graph.outputs]
+    assert_exact(max(parts, key=lambda part: len(part.nodes)), network.tiles, network.expected, tmp_path)
+
+
+@pytest.mark.regression
+def test_the_real_model_is_exact_through_layer_4(tmp_path):
+    compiled = random_design(tmp_path, "yolov8n-ctam-se", [(8, 4)] + [(4, 4)] * 4, (64, 96))
+    tiles = np.stack([compiled.rendered_tile(seed) for seed in range(2)])
+    assert_exact(compiled.graph, tiles, compiled.golden.trace_all(tiles), tmp_path / "hls")
+
+
+def test_several_outputs_are_refused_by_name(tmp_path):
+    graph = little_yolo().graph
+    with pytest.raises(
+        SwathError, match=r'layer3_merge and layer6 cross this cut; set core = "rtl"'
+    ) as error:
+        write(graph, tmp_path)
+    assert str(error.value) == refusal(graph)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_stream_too_wide_for_vitis_is_refused_by_name():
+    assert refusal(ending_at(backbone(), "layer6_merge")) is None
+    assert "layer7 needs a stream 4,608 bits wide" in refusal(ending_at(backbone(), "layer9_merge"))
 
 
 def test_a_wrong_weight_is_caught_at_its_layer(tmp_path):

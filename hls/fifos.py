@@ -1,0 +1,76 @@
+"""The FIFOs between the hls4ml core's nodes, each deep enough that no fork and join can deadlock.
+
+We lay out one schedule for a frame: each loop steps as soon as its inputs allow, but no faster than a frame
+in a frame's time. A FIFO's depth is the most that it holds in that schedule. Loops block on reads and writes
+in a fixed order, so if one schedule finishes within those depths, every other does too.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..graph.arithmetic import Integers
+from ..graph.graph import INPUT, Graph
+from ..graph.nodes import Conv
+from .loops import Loop, node_loop, pixelwise_loop
+
+SHORT_FIFO = 4  # between stages that run in step
+_FRAME_TICKS = 1 << 32  # any unit would do; whole numbers keep ties exact
+
+
+@dataclass(frozen=True)
+class Fifos:
+    """The FIFO after a node has the node's name. A fork reads that one, and fills a copy for each reader."""
+
+    inputs: dict[str, list[str]]  # what each node reads
+    copies: dict[str, list[str]]  # of each stream; none unless it forks
+    depths: dict[str, int]  # in pixels
+
+
+def plan_fifos(graph: Graph) -> Fifos:
+    streams, readers = graph.streams(), Counter(source for node in graph.nodes for source in node.sources)
+    copies = {
+        name: [f"{name}_copy{n}" for n in range(readers[name]) if readers[name] > 1] for name in streams
+    }
+    free = {name: iter(copies[name] or [name]) for name in streams}
+    inputs = {node.name: [next(free[source]) for source in node.sources] for node in graph.nodes}
+
+    schedule = _Schedule()
+    loops = {node.name: node_loop(node, sources[0], output) for node, sources, output in graph.steps()}
+    for name, stream in streams.items():
+        schedule.run(loops.get(name) or pixelwise_loop(stream), inputs.get(name, []), [name])
+        if copies[name]:
+            schedule.run(pixelwise_loop(stream), [name], copies[name])
+
+    depths = schedule.depths | {INPUT: SHORT_FIFO}  # the input is a port
+    for node in graph.nodes:
+        if isinstance(node, Conv) and node.stride > 1:
+            # It works in bursts of a row. Two rows keep its reader busy.
+            depths[node.name] = max(depths[node.name], 2 * streams[node.name].width)
+    return Fifos(inputs, copies, depths)
+
+
+class _Schedule:
+    """A pixel takes its place at the earliest that it could be written, and can be read from the latest."""
+
+    def __init__(self) -> None:
+        self.depths: dict[str, int] = {}
+        self._placed: dict[str, Integers] = {}
+        self._readable: dict[str, Integers] = {}
+
+    def run(self, loop: Loop, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        ready = np.zeros(max(loop.reads[-1], loop.latest[-1]) + 1, np.int64)
+        for fifo in inputs:
+            ready[loop.reads] = np.maximum(ready[loop.reads], self._readable[fifo])
+        pace = np.arange(len(ready)) * _FRAME_TICKS // loop.steps_a_frame
+        times = np.maximum.accumulate(ready - pace) + pace
+
+        for fifo in inputs:
+            # A FIFO is at its fullest just before a read.
+            placed = np.searchsorted(self._placed[fifo], times[loop.reads], side="right")
+            self.depths[fifo] = max(SHORT_FIFO, int((placed - np.arange(len(placed))).max()))
+        for fifo in outputs:
+            self._placed[fifo], self._readable[fifo] = times[loop.earliest], times[loop.latest]
+            self.depths[fifo] = SHORT_FIFO
