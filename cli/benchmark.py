@@ -1,6 +1,5 @@
 """The fabric's figures: simulated in Verilator and counted by Yosys, beside their limits and a baseline."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,15 +9,14 @@ from ..graph.errors import SwathError
 from ..graph.nodes import Conv
 from ..graph.packet import TRAILER
 from ..hw import tools
-from ..hw.board import CAPACITY, CHIP, LABELS
-from ..hw.core import CORE
+from ..hw.board import LABELS, SHARES, ZCU104
 from ..hw.depth import Depth
-from ..hw.synthesis import Synthesis, synthesise
-from ..hw.top import TOP
+from ..hw.netlist import Netlist
+from ..hw.synthesis import FabricSynthesis, synthesise_fabric
 from ..sim.compare import compare
 from ..sim.verilated import DMA_OUT, VerilatedFabric
 from .compiled import CompiledDesign
-from .estimates import LINK_BYTES_PER_S, products
+from .estimates import LINK_BYTES_PER_S, hls_misfit, products
 
 TILES = 4  # back to back; the interval between the last two is the steady state
 
@@ -45,7 +43,7 @@ class Figure:
 @dataclass(frozen=True)
 class FabricBenchmark:
     figures: list[Figure]
-    layers: list[dict[str, str | int]]
+    layers: list[dict[str, str | int | None]]
     depths: dict[str, Depth]
     tools: str
 
@@ -64,23 +62,24 @@ def benchmark_fabric(compiled: CompiledDesign, rtl: Path) -> FabricBenchmark:
         if check.mismatches:
             raise SwathError(f"{check.layer} differs from the golden model at {check.first_mismatch}")
 
-    with ThreadPoolExecutor() as pool:
-        whole, core = pool.map(lambda top: synthesise(rtl, top), (TOP, CORE))
+    counted = synthesise_fabric(Netlist(compiled.graph, compiled.fabric.plan), rtl)
     output = run.traffic[DMA_OUT]
     figures = [
         *_rates(compiled, output.frame_ends, link_bytes=output.beats[0].size - TRAILER.size),
-        *_resources(compiled, whole, core),
+        *_resources(compiled, counted),
     ]
-    layers: list[dict[str, str | int]] = [
+    layers: list[dict[str, str | int | None]] = [
         {
             "stream": name,
             "beats": seen.beats.shape[1],
+            "planned_cycles": compiled.fabric.estimate.cycles.get(name),
+            "last_tile_cycles": seen.frame_ends[-1] - seen.frame_ends[-2],
             "stalled_cycles": seen.stalls // TILES,
             "first_tile_ends": seen.frame_ends[0],
         }
         for name, seen in run.traffic.items()
     ]
-    return FabricBenchmark(figures, layers, whole.depths, versions)
+    return FabricBenchmark(figures, layers, counted.depths, versions)
 
 
 def _rates(compiled: CompiledDesign, frame_ends: list[int], link_bytes: int) -> list[Figure]:
@@ -88,9 +87,9 @@ def _rates(compiled: CompiledDesign, frame_ends: list[int], link_bytes: int) -> 
     cycles, raw = frame_ends[-1] - frame_ends[-2], source.packed_bytes
     fabric_rate, link_rate = int(clock * 1e6 / cycles), int(LINK_BYTES_PER_S / link_bytes)
     raw_rate = f"raw tiles: {int(LINK_BYTES_PER_S / raw):,}"
-    at_one_pixel = f"one pixel a clock: {source.pixels:,}"
+    planned = f"planned: {compiled.cycles:,}; one pixel a clock: {source.pixels:,}"
     return [
-        Figure("cycles_per_tile", "cycles a tile", cycles, "simulated", limits.cycles_per_tile, at_one_pixel),
+        Figure("cycles_per_tile", "cycles a tile", cycles, "simulated", limits.cycles_per_tile, planned),
         Figure("latency_cycles", "latency, cycles", frame_ends[0], "simulated"),
         Figure(
             "link_bytes", "link bytes a tile", link_bytes, "simulated", limits.link_bytes, f"raw: {raw:,}"
@@ -100,26 +99,27 @@ def _rates(compiled: CompiledDesign, frame_ends: list[int], link_bytes: int) -> 
     ]
 
 
-def _resources(compiled: CompiledDesign, whole: Synthesis, core: Synthesis) -> list[Figure]:
-    limits, capacity = compiled.design.limits.model_dump(exclude_none=True), asdict(CAPACITY)
-    used, by_core, figures = asdict(whole.resources), asdict(core.resources), []
+def _resources(compiled: CompiledDesign, counted: FabricSynthesis) -> list[Figure]:
+    limits, capacity = compiled.design.limits.model_dump(exclude_none=True), ZCU104.model_dump()
+    used, planned, figures = asdict(counted.total), asdict(compiled.fabric.estimate.total), []
     for key, label in LABELS.items():
         limit = min(limits.get(key, capacity[key]), capacity[key])
-        figures.append(
-            Figure(key, label, used[key], "Yosys", limit, f"{used[key] / capacity[key]:.1%} of the {CHIP}")
-        )
+        beside = f"{used[key] / capacity[key]:.1%} of the {ZCU104.chip}"
+        beside += f"; planned: {planned[key]:,.10g}" if key in SHARES else ""
+        figures.append(Figure(key, label, used[key], "Yosys", limit, beside))
     for key in ("dsp", "lut"):
-        added = used[key] - by_core[key]
+        added = getattr(counted.shell, key)
         figures.append(
             Figure(f"shell_{key}", f"{LABELS[key]} in the shell", added, "Yosys", limits.get(f"shell_{key}"))
         )
-    name, deepest = next(iter(whole.depths.items()))
+    name, deepest = next(iter(counted.depths.items()))
     figures.append(Figure("logic_depth", "deepest logic, LUTs", deepest.luts, "Yosys", baseline=f"in {name}"))
 
-    convolutions = [
-        compiled.hls_estimates[node.name] for node in compiled.graph.nodes if isinstance(node, Conv)
-    ]
-    reuse = ", ".join(str(layer.reuse) for layer in convolutions)
-    baseline = f"hls4ml: {sum(layer.multipliers for layer in convolutions):,} multipliers (reuse {reuse})"
-    work = round(products(compiled) / compiled.cycles)
+    work, baseline = round(products(compiled) / compiled.cycles), ""
+    if not hls_misfit(compiled):
+        layers = [
+            compiled.hls_estimates[node.name] for node in compiled.graph.nodes if isinstance(node, Conv)
+        ]
+        reuse = ", ".join(str(layer.reuse) for layer in layers)
+        baseline = f"hls4ml: {sum(layer.multipliers for layer in layers):,} multipliers (reuse {reuse})"
     return [*figures, Figure("products_per_cycle", "products a cycle", work, "estimated", baseline=baseline)]

@@ -1,7 +1,6 @@
-"""A design taken as far as it goes in memory: model, golden model, graph and folding."""
+"""A design taken as far as it goes in memory: model, golden model, graph and plan."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,21 +15,18 @@ from ..detector.predict import Network, Search
 from ..graph.bundle import EcuBundle, output_features
 from ..graph.graph import Graph
 from ..graph.preprocess import Preprocessing, Samples
-from ..graph.registers import MAP_VERSION
 from ..graph.settings import Sensor
-from ..graph.storage import structure_hash, trained_hash
 from ..graph.stream import Codes, pack_frames
 from ..host.scc.bundle import SccBundle, SccInfo
 from ..host.scc.engine import Engine
 from ..hw.board import PART
-from ..hw.folding import Folding, fold
 from ..hw.top import Fabric, write_top
 from ..hw.vivado_project import ecu_bundle
 from ..quant.golden import GoldenModel
 from ..quant.lower import lower
 from ..quant.model import fabric_part
 from ..sim.verilated import VerilatedFabric
-from .design import load_design
+from .design import design_name, load_design
 
 if TYPE_CHECKING:
     from ..hls.estimate import Estimate
@@ -41,7 +37,7 @@ class CompiledDesign:
     """Each part is made when it is first asked for. hls4ml, slow to import, is imported only then."""
 
     def __init__(self, name: str) -> None:
-        self.name = Path(name).resolve().parent.name if Path(name).stem == "design" else Path(name).stem
+        self.name = design_name(name)
         self.source = name
         self.design = load_design(name)
         self.model = self.design.load_model()
@@ -51,14 +47,10 @@ class CompiledDesign:
     def graph(self) -> Graph:
         return lower(self.golden, *self.design.tile_size)
 
-    @cached_property
-    def foldings(self) -> dict[str, Folding]:
-        return fold(self.graph, self.design.cycle_budget)
-
     @property
     def cycles(self) -> int:
         """The RTL core's cycles a tile, estimated. The hls4ml core's reuse factors aim at the same."""
-        return max(self.graph.input.pixels, *(folding.cycles for folding in self.foldings.values()))
+        return self.fabric.estimate.period
 
     @cached_property
     def hls_estimates(self) -> "dict[str, Estimate]":
@@ -77,13 +69,7 @@ class CompiledDesign:
     @cached_property
     def fabric(self) -> Fabric:
         sensor = Sensor(bands=self.design.sensor.bands, bits=self.design.sensor.bits)
-        hardware = [
-            asdict(sensor),
-            MAP_VERSION,
-            {name: asdict(folding) for name, folding in self.foldings.items()},
-        ]
-        identity = f"{structure_hash(self.graph, hardware):08x}-{trained_hash(self.graph):08x}"
-        return Fabric(graph=self.graph, foldings=self.foldings, sensor=sensor, design_id=identity)
+        return Fabric(graph=self.graph, plan=self.design.make_plan(self.graph), sensor=sensor)
 
     @cached_property
     def ecu(self) -> EcuBundle:

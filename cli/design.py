@@ -1,13 +1,11 @@
 """The design file: a short TOML file from which everything else is derived."""
 
-import difflib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
-from tomlkit.exceptions import TOMLKitError
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from torch import device
 
 from ..detector.errors import DetectorError
@@ -15,13 +13,17 @@ from ..detector.models import check_side, create_model
 from ..detector.network import Detector
 from ..detector.weights import LayerBits
 from ..graph.errors import SwathError
+from ..graph.graph import Graph
 from ..graph.preprocess import MAX_BANDS
+from ..hw.board import ZCU104, Board
+from ..hw.plan import Plan, load_plan
+from ..hw.planner import Misfit, Planner
+from ..hw.toml_files import read_model
 from ..hw.top import Core
 from ..quant.model import load_model, quantize_layers
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).resolve().parent.parent / "designs"
-MAX_FILE_BYTES = 1_000_000
 
 Positive = Annotated[float, Field(gt=0, le=1e6, allow_inf_nan=False)]
 
@@ -71,6 +73,7 @@ class Design(BaseModel):
     layers: list[LayerBits]
     clock_mhz: Positive = 250
     tiles_per_s: Positive | None = None  # by default, as fast as the layers allow
+    plan: Annotated[Path | None, Field(strict=False)] = None  # by default, the planner chooses
     limits: Limits = Limits()
 
     @field_validator("sensor", mode="before")
@@ -89,10 +92,13 @@ class Design(BaseModel):
 
     @model_validator(mode="after")
     def _buildable(self) -> "Design":
-        check_side(self.tile.height, "tile.height")
-        check_side(self.tile.width, "tile.width")
-        with device("meta"):
-            layers = create_model(self.model, len(self.classes)).layers
+        try:
+            check_side(self.tile.height, "tile.height")
+            check_side(self.tile.width, "tile.width")
+            with device("meta"):
+                layers = create_model(self.model, len(self.classes)).layers
+        except DetectorError as error:
+            raise SwathError(str(error)) from None
         # An impossible cut is the deeper fault, so it is named before a miscounted list.
         any_bits = LayerBits(weight_bits=8, output_bits=8)
         quantize_layers(
@@ -113,6 +119,26 @@ class Design(BaseModel):
         """The most cycles that a tile may take."""
         return int(self.clock_mhz * 1e6 / self.tiles_per_s) if self.tiles_per_s else None
 
+    def make_plan(self, graph: Graph, board: Board = ZCU104) -> Plan:
+        """The design's own plan, checked; or else the planner's."""
+        planner = Planner(graph, board)
+        if not self.plan:
+            return planner.plan(self.cycle_budget, self.clock_mhz)
+        edited = load_plan(self.plan)
+        try:
+            plan = planner.complete(edited)
+        except SwathError as error:
+            raise SwathError(f"{self.plan}: {error}") from None
+        estimate = planner.estimate(plan)
+        if misfit := estimate.misfit(board):
+            raise Misfit(f"{self.plan}: {misfit}; leave out `plan` to have one chosen that fits")
+        if self.cycle_budget and estimate.period > self.cycle_budget:
+            raise Misfit(
+                f"{self.plan}: {estimate.slowest} takes {estimate.period:,} cycles a tile, and "
+                f"tiles_per_s leaves {self.cycle_budget:,}; give it more lanes or filters, or lower the rate"
+            )
+        return plan
+
     def load_model(self) -> Detector:
         """The trained model, once it is clear that the weights are this design's."""
         model, info = load_model(self.weights)
@@ -129,61 +155,42 @@ class Design(BaseModel):
         return model
 
     def with_network(self, model: str, layers: Sequence[LayerBits]) -> "Design":
-        """The same design for another model or other widths. Its limits were set for the old ones."""
+        """The same design for another model or other widths, without the old ones' limits and plan."""
         if (model, list(layers)) == (self.model, self.layers):
             return self
-        changes = {"model": model, "cut": len(layers) - 1, "layers": list(layers), "limits": Limits()}
+        changes = {
+            "model": model,
+            "cut": len(layers) - 1,
+            "layers": list(layers),
+            "limits": Limits(),
+            "plan": None,
+        }
         return Design.model_validate(self.model_dump() | changes)
 
+    def text(self) -> str:
+        return tomlkit.dumps(self.model_dump(mode="json", exclude_none=True))
+
     def save(self, path: Path) -> None:
-        path.write_text(tomlkit.dumps(self.model_dump(mode="json", exclude_none=True)), encoding="utf-8")
+        path.write_text(self.text(), encoding="utf-8")
 
 
 def load_design(name: str) -> Design:
-    """`name` is a shipped design's, or a file's. A design's weights are found relative to its file."""
+    """`name` is a shipped design's, or a file's. Its weights and plan are found relative to that file."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.toml")}
     path = shipped.get(name, Path(name))
     if not path.is_file():
         raise SwathError(
             f"{name} is neither a design file nor a shipped design ({', '.join(sorted(shipped))})"
         )
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise SwathError(f"{path} is over the {MAX_FILE_BYTES:,}-byte limit for a design file")
-    try:
-        settings = tomlkit.loads(path.read_text(encoding="utf-8-sig")).unwrap()
-        if settings.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-            raise SwathError(f"version is {settings['version']!r}, and this Swath reads {FORMAT_VERSION}")
-        design = Design.model_validate(settings)
-    except UnicodeDecodeError:
-        raise SwathError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except ValidationError as error:
-        # A misspelt key is also a missing one; the spelling is the more useful half.
-        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-        raise SwathError(f"{path}: {_explain(problem)}") from None
-    except (TOMLKitError, SwathError, DetectorError) as error:
-        raise SwathError(f"{path}: {error}") from None
+    design = read_model(path, Design, "design", FORMAT_VERSION)
     weights = shipped.get(str(design.weights))
     found = weights.with_suffix(".safetensors") if weights else path.parent / design.weights.expanduser()
-    return design.model_copy(update={"weights": found})
+    plan = design.plan and (path.parent / design.plan.expanduser()).absolute()
+    return design.model_copy(update={"weights": found, "plan": plan})
 
 
-def _explain(problem: Any) -> str:
-    key = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "missing":
-        return f"{key} is missing"
-    if problem["type"] == "extra_forbidden":
-        known = [
-            *Design.model_fields,
-            *Tile.model_fields,
-            *SensorFormat.model_fields,
-            *Limits.model_fields,
-            *LayerBits.model_fields,
-        ]
-        close = difflib.get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
-        return f"unknown key {key}" + (f"; did you mean {close[0]}?" if close else "")
-    if problem["type"] == "model_type":
-        return f"{key} must be a table, as in {{ key = value }}, not {problem['input']!r}"
-    return f"{key} = {problem['input']!r}: {problem['msg'].removeprefix('Value error, ').lower()}"
+def design_name(name: str) -> str:
+    return Path(name).resolve().parent.name if Path(name).stem == "design" else Path(name).stem
 
 
 def _listed(items: list[Any]) -> str:

@@ -1,14 +1,19 @@
 """What a design should take in each core, from its structure alone."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..graph.graph import Graph
 from ..graph.nodes import Conv
-from ..hw.board import CAPACITY, CHIP, MEMORY_BITS
+from ..hls.support import refusal
+from ..hw.board import LABELS, SHARES, ZCU104
+from ..hw.plan import Plan
+from ..hw.planner import Estimate
 from .result import table
 
 if TYPE_CHECKING:
     from .compiled import CompiledDesign
 
+LAYER_HEADER = ("layer", "output", "folding", "cycles", *(LABELS[key] for key in SHARES))
 LINK_BYTES_PER_S = 117e6  # gigabit Ethernet's payload
 MULTIPLIER_LUT_SHARE = 0.5  # of the chip's, that the hls4ml core's multipliers may take once the DSPs run out
 
@@ -17,57 +22,68 @@ def products(compiled: "CompiledDesign") -> int:
     """The convolutions' multiplications a tile."""
     return sum(
         node.weights.size * output.pixels
-        for node, _, output in compiled.graph.chain()
+        for node, _, output in compiled.graph.steps()
         if isinstance(node, Conv)
     )
 
 
 def hls_misfit(compiled: "CompiledDesign") -> str | None:
-    """Why the hls4ml core can't fit, if it can't."""
+    """Why the hls4ml core can't be built or can't fit, if so."""
+    if reason := refusal(compiled.graph):
+        return reason
     layers = compiled.hls_estimates
     costs = sorted(
         cost for layer in layers.values() for cost in [layer.luts_a_multiplier] * layer.multipliers
     )
-    in_logic = sum(costs[: max(0, len(costs) - CAPACITY.dsp)])
-    if in_logic > MULTIPLIER_LUT_SHARE * CAPACITY.lut:
+    in_logic = sum(costs[: max(0, len(costs) - ZCU104.dsp)])
+    if in_logic > MULTIPLIER_LUT_SHARE * ZCU104.lut:
         largest = max(layers, key=lambda name: layers[name].multipliers)
         return (
             f"the hls4ml core needs {len(costs):,} multipliers (most in {largest}), "
-            f"and those past the {CHIP}'s {CAPACITY.dsp:,} DSPs would take {in_logic:,} LUTs"
+            f"and those past the {ZCU104.chip}'s {ZCU104.dsp:,} DSPs would take {in_logic:,} LUTs"
         )
-    if (bits := sum(layer.fifo_bits for layer in layers.values())) > MEMORY_BITS:
+    if (bits := sum(layer.fifo_bits for layer in layers.values())) > ZCU104.memory_bits:
         largest = max(layers, key=lambda name: layers[name].fifo_bits)
         return (
             f"the hls4ml core needs {bits / 1e6:.1f} Mbit of FIFOs (most in {largest}), "
-            f"and the {CHIP} has {MEMORY_BITS / 1e6:.1f}"
+            f"and the {ZCU104.chip} has {ZCU104.memory_bits / 1e6:.1f}"
         )
     return None
 
 
+def layer_rows(graph: Graph, plan: Plan, estimate: Estimate) -> list[dict[str, Any]]:
+    """The RTL core's layers, each with the FIFOs before it."""
+    return [
+        {
+            "layer": node.name,
+            "output": str(output),
+            "folding": " ".join(f"{key} {value}" for key, value in plan.layers[node.name] if value),
+            "cycles": estimate.cycles[node.name],
+            **{key: getattr(estimate.costs[node.name], key) for key in SHARES},
+        }
+        for node, _, output in graph.steps()
+    ]
+
+
 def describe_estimates(compiled: "CompiledDesign") -> str:
-    streams, clock, link_bytes = (
-        compiled.graph.streams(),
-        compiled.design.clock_mhz,
-        compiled.graph.link_bytes,
-    )
+    clock, link_bytes = compiled.design.clock_mhz, compiled.graph.link_bytes
 
     def rate(cycles: int) -> str:
         return f"{cycles:,} cycles a tile, {clock * 1e6 / cycles:,.0f} tiles/s at {clock:g} MHz"
 
-    rtl = [
-        (name, str(streams[name]), folding.cycles, folding.dsps)
-        for name, folding in compiled.foldings.items()
-    ]
-    hls = [
-        (name, e.reuse, e.cycles, e.multipliers, e.fifo_bits) for name, e in compiled.hls_estimates.items()
-    ]
-    misfit = hls_misfit(compiled)
+    if misfit := hls_misfit(compiled):
+        hls = f"Not built: {misfit}"
+    else:
+        rows = [(n, e.reuse, e.cycles, e.multipliers, e.fifo_bits) for n, e in compiled.hls_estimates.items()]
+        hls = f"hls4ml core: {rate(compiled.hls_cycles)}\n"
+        hls += table(("layer", "reuse", "cycles", "multipliers", "FIFO bits"), rows)
+    rtl = layer_rows(compiled.graph, compiled.fabric.plan, compiled.fabric.estimate)
     return "\n\n".join(
         [
             f"Design {compiled.name}, id {compiled.id}, for tiles of {compiled.graph.input}. All estimated.",
-            f"RTL core: {rate(compiled.cycles)}\n" + table(("layer", "output", "cycles", "DSPs"), rtl),
-            (f"Not built: {misfit}\n" if misfit else f"hls4ml core: {rate(compiled.hls_cycles)}\n")
-            + table(("layer", "reuse", "cycles", "multipliers", "FIFO bits"), hls),
+            f"RTL core: {rate(compiled.cycles)}\n"
+            + table(LAYER_HEADER, (list(row.values()) for row in rtl), ",g"),
+            hls,
             f"Gigabit link: {link_bytes:,} bytes a tile, {int(LINK_BYTES_PER_S / link_bytes):,} tiles/s",
         ]
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from ..graph.errors import SwathError
-from ..hw.board import CAPACITY, LABELS
+from ..hw.board import LABELS, ZCU104
 from ..hw.folding import SeFolding
 from ..hw.synthesis import synthesise
 from ..hw.top import TOP, Core
@@ -24,7 +24,7 @@ def report_run(
     top, slack = read_utilisation(run / "top_utilisation.rpt"), read_slack(run / "slack.txt")
     system = read_utilisation(run / "utilisation.rpt") if routed else None
     columns = {"estimated": estimated, "Vivado": top}
-    columns |= ({"with the block design": system} if system else {}) | {"the chip has": asdict(CAPACITY)}
+    columns |= ({"with the block design": system} if system else {}) | {"the chip has": ZCU104.model_dump()}
     rows = [(label, *(column.get(name) for column in columns.values())) for name, label in LABELS.items()]
 
     clock, cycles = compiled.design.clock_mhz, compiled.cycles if core == "rtl" else compiled.hls_cycles

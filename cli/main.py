@@ -23,6 +23,7 @@ from .commands import (
     keys,
     mission,
     onnx,
+    plan,
     qonnx,
     scc,
     train,
@@ -36,7 +37,7 @@ INTERRUPTED = 130
 def build_parser() -> Parser:
     parser = Parser(prog="swath", description="Co-design toolkit for detecting objects on board a satellite.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    hardware, flight = (build, verify, vivado, bench), (ecu, scc, ground, keys)
+    hardware, flight = (plan, build, verify, vivado, bench), (ecu, scc, ground, keys)
     models = (data, train, evaluate, features, info, onnx, qonnx)
     for module in (demo, mission, detect, *hardware, *flight, *models):
         module.register(commands)

@@ -14,9 +14,9 @@ class Result:
     failure: str = ""  # the command ran, and what it found is a failure
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], floats: str = ".3f") -> str:
     """Plain columns: numbers to the right, with thousands marked, and text to the left."""
     rows = list(rows)
     # A name such as 007 stays text.
     text = [column for column, cell in enumerate(rows[0] if rows else ()) if isinstance(cell, str)]
-    return tabulate(rows, header, intfmt=",", floatfmt=".3f", missingval="", disable_numparse=text)
+    return tabulate(rows, header, intfmt=",", floatfmt=floats, missingval="", disable_numparse=text)

@@ -31,6 +31,10 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     design = compiled.design
     weights_digest = hashlib.sha256(design.weights.read_bytes()).hexdigest()
 
+    def rtl(root: Path) -> None:
+        compiled.write("rtl", root / "rtl")
+        (root / "plan.toml").write_text(compiled.fabric.plan.text(), encoding="utf-8")
+
     def hls(root: Path) -> None:
         from ..hls.project import write_vectors as write_bench_vectors
 
@@ -51,7 +55,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
 
     steps = [
         Step("graph", hardware, lambda root: save_graph(compiled.graph, root / "graph.safetensors")),
-        Step("rtl", hardware, lambda root: compiled.write("rtl", root / "rtl")),
+        Step("rtl", hardware, rtl),
         Step("hls", timed, hls),
         Step("vectors", hardware, lambda root: write_vectors(compiled, root)),
         Step("vivado", [*timed, design.core], vivado),

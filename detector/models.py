@@ -15,7 +15,7 @@ from .blocks import SqueezeExcite
 from .ctam import CTAM, SimplifiedTransformer, local_branch
 from .errors import DetectorError
 from .head import STRIDES
-from .network import Detector
+from .network import IMAGE, Detector
 from .yolov7.model import YOLOv7
 from .yolov8 import YOLOv8n
 
@@ -98,6 +98,18 @@ def measure_model(name: str, classes: int, side: int) -> ModelSize:
         (counter.get_total_flops() - attention) / 1e9,
         attention / 1e9,
     )
+
+
+def work_after(name: str, classes: int, tile: tuple[int, int]) -> dict[int, int]:
+    """The FLOPs that follow each layer, and the image, with attention's counted."""
+    with torch.device("meta"):
+        model, done = create_model(name, classes).eval(), [0]
+        _fuse(model)
+        with FlopCounterMode(display=False) as counter:
+            for layer in model.layers:
+                layer.register_forward_hook(lambda *_: done.append(counter.get_total_flops()))
+            model(torch.empty(1, 3, *tile))
+    return {index: counter.get_total_flops() - flops for index, flops in enumerate(done, IMAGE)}
 
 
 def _count_parameters(model: nn.Module) -> int:

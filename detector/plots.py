@@ -24,7 +24,7 @@ SMOOTHING_SHARE = 0.02
 
 def draw_losses(path: Path, losses: Mapping[str, Mapping[str, Sequence[float]]]) -> None:
     """`losses` holds, for each loss, each stage's value at every step."""
-    with _figure(path, 3.4 * len(losses), 3.2) as figure:
+    with saved_figure(path, 3.4 * len(losses), 3.2) as figure:
         panels = figure.subplots(1, len(losses), squeeze=False)[0]
         for axes, (name, stages) in zip(panels, losses.items(), strict=True):
             taken = 0
@@ -40,7 +40,7 @@ def draw_losses(path: Path, losses: Mapping[str, Mapping[str, Sequence[float]]])
 
 def draw_precision_recall(path: Path, evaluation: Evaluation, others: Mapping[str, Evaluation]) -> None:
     """Each class's curve and their mean; and the mean alone of each of the `others`."""
-    with _figure(path, 8, 5) as figure:
+    with saved_figure(path, 8, 5) as figure:
         axes, curves = figure.subplots(), evaluation.curves
         colours = matplotlib.colormaps["tab10" if len(curves) <= 10 else "tab20"]
         for number, (name, curve) in enumerate(curves.items()):
@@ -64,7 +64,7 @@ def draw_confusion(path: Path, counts: NDArray[np.int64], classes: Sequence[str]
     names = [*(_short(classes[index]) for index in shown[:-1]), "(background)"]
     shares = (counts / counts.sum(1, keepdims=True).clip(min=1))[np.ix_(shown, shown)]
     side = 4 + 0.35 * len(shown)
-    with _figure(path, side, side) as figure:
+    with saved_figure(path, side, side) as figure:
         axes = figure.subplots()
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts[np.ix_(shown, shown)]):
@@ -81,7 +81,7 @@ def draw_features(
 ) -> None:
     """`before` and `after` hold a heat map for each scale. Each is coloured over its own range."""
     height, width = tile.shape[:2]
-    with _figure(path, 14, 0.8 + 7 * min(height / width, 2)) as figure:
+    with saved_figure(path, 14, 0.8 + 7 * min(height / width, 2)) as figure:
         grid = figure.subplots(2, 1 + len(STRIDES))
         grid[0, 0].imshow(tile)
         grid[0, 0].set_title("input")
@@ -96,7 +96,7 @@ def draw_features(
 
 
 @contextlib.contextmanager
-def _figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+def saved_figure(path: Path, width: float, height: float) -> Iterator[Figure]:
     # A class named with dollar signs is not a formula.
     with matplotlib.rc_context({"text.parse_math": False, "text.usetex": False}):
         figure, encoded = Figure((width, height), layout="constrained"), io.BytesIO()

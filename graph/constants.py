@@ -17,6 +17,7 @@ from .packet import BEAT_BYTES
 
 FILE_NAME = "constants.bin"  # beside an ECU bundle for the RTL core
 PIECE_BYTES = 4
+TABLE_BITS, ADDRESS_BITS = 11, 20  # of a table's number, and of a word's place in it
 
 _PAIR = struct.Struct("<2I")
 
@@ -26,6 +27,8 @@ def constants_packet(structure: int, trained: int, tables: Mapping[int, NDArray[
     the fabric does not hold, so that they too are in the checksum."""
     parts = [_PAIR.pack(structure, trained)]
     for number, words in tables.items():
+        if number >> TABLE_BITS or len(words) >> ADDRESS_BITS:
+            raise SwathError(f"the loader can't address table {number}, of {len(words):,} words")
         whole = np.pad(words, ((0, 0), (0, -words.shape[1] % PIECE_BYTES)))
         parts += [_PAIR.pack(number | whole.shape[1] // PIECE_BYTES << 16, len(whole)), whole.tobytes()]
     packet = b"".join(parts)

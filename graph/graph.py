@@ -45,17 +45,6 @@ class Graph:
         streams = self.streams()
         return [(node, tuple(streams[s] for s in node.sources), streams[node.name]) for node in self.nodes]
 
-    def chain(self) -> list[tuple[Node, Stream, Stream]]:
-        """Each node with its input and output, for a core that builds no forks or joins."""
-        streams, previous = self.streams(), INPUT
-        for node in self.nodes:
-            if node.sources != (previous,):
-                raise SwathError(f"{node.name} does not follow {previous}; the cores build plain chains only")
-            previous = node.name
-        if not self.nodes or [output.source for output in self.outputs] != [previous]:
-            raise SwathError("the cores build a chain of at least one node, with its last as the only output")
-        return [(node, streams[node.sources[0]], streams[node.name]) for node in self.nodes]
-
     def output_streams(self) -> tuple[Stream, ...]:
         streams = self.streams()
         return tuple(streams[output.source] for output in self.outputs)

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ..graph import registers
+from ..graph import constants, registers
 from ..graph.registers import REGISTERS, Access, Field, Register
 from .hdl import TEMPLATES, render
+from .ram import SMALL_TABLE, Kind
 
 
 def design_given() -> list[tuple[Register, Field]]:
@@ -19,10 +20,10 @@ def views() -> dict[str, str]:
         name: register.encode(**{field.name: (1 << field.bits) - 1 for field in register.fields})
         for name, register in REGISTERS.items()
     }
+    values = {"registers": registers, "given": design_given(), "masks": masks}
+    values |= {"constants": constants, "kinds": Kind, "small_table": SMALL_TABLE}
     return {
-        path: render(
-            TEMPLATES, f"{Path(path).name}.jinja", registers=registers, given=design_given(), masks=masks
-        )
+        path: render(TEMPLATES, f"{Path(path).name}.jinja", **values)
         for path in ("hw/rtl/swath_pkg.sv", "hw/rtl/swath_registers.sv", "docs/registers.md")
     }
 

@@ -1,18 +1,23 @@
 """Generating the top module: the shell around either core."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..graph.constants import design_id
 from ..graph.errors import SwathError
 from ..graph.graph import Graph
-from ..graph.registers import ADDRESS_BITS, MAX_LAYER_CRCS
+from ..graph.packet import word_bits
+from ..graph.registers import ADDRESS_BITS, MAP_VERSION, MAX_LAYER_CRCS
 from ..graph.settings import Sensor
+from ..graph.storage import structure_hash
 from ..graph.stream import Stream
-from .core import write_core
-from .folding import Folding
+from .core import core_constants, write_core
 from .hdl import KERNELS, TEMPLATES, render
+from .plan import Plan
+from .planner import Estimate, Planner
 
 TOP = "swath_top"
 
@@ -30,9 +35,8 @@ class Fabric:
     """Everything that decides the hardware."""
 
     graph: Graph
-    foldings: dict[str, Folding]
+    plan: Plan
     sensor: Sensor
-    design_id: str
     camera_queue_bits: int = 11  # the queue holds 2**this pixels
 
     def __post_init__(self) -> None:
@@ -45,7 +49,23 @@ class Fabric:
 
     @property
     def output(self) -> Stream:
-        return self.graph.chain()[-1][2]
+        """The only one, as the hls4ml core has."""
+        (stream,) = self.graph.output_streams()
+        return stream
+
+    @cached_property
+    def constants(self) -> bytes:
+        """The packet that loads the RTL core."""
+        hardware = [asdict(self.sensor), MAP_VERSION, self.plan.model_dump(mode="json")]
+        return core_constants(self.graph, self.plan, structure_hash(self.graph, hardware))
+
+    @cached_property
+    def design_id(self) -> str:
+        return design_id(self.constants)
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return Planner(self.graph).estimate(self.plan)
 
     @property
     def id_halves(self) -> list[int]:
@@ -78,21 +98,26 @@ def write_top(fabric: Fabric, core: Core, folder: Path) -> None:
     for kernel in KERNELS.glob("*.sv"):
         shutil.copyfile(kernel, folder / kernel.name)
     if core == "rtl":
-        write_core(fabric.graph, fabric.foldings, folder)
-    output = fabric.output
+        write_core(fabric.graph, fabric.plan, folder)
+    outputs = fabric.graph.output_streams()
     shell = {
         "HEIGHT": fabric.graph.input.height,
         "WIDTH": fabric.graph.input.width,
-        "OUT_PIXELS": output.pixels,
-        "OUT_BITS": output.channels * output.bits,
+        "OUT_WORDS": sum(stream.values * stream.bits for stream in outputs) // word_bits(outputs),
+        "OUT_BITS": word_bits(outputs),
         "CAMERA_BANDS": fabric.sensor.bands,
         "CAMERA_BITS": fabric.sensor.bits,
         "CAMERA_ADDRESS_BITS": fabric.camera_queue_bits,
         "LAYER_CRCS": fabric.layer_crcs(core),
-        **dict(zip(("ID_STRUCTURE", "ID_WEIGHTS"), fabric.id_halves, strict=True)),
+        "ID_STRUCTURE": fabric.id_halves[0],
+        **(
+            {"LOADS_CONSTANTS": 1}
+            if core == "rtl"
+            else {"LOADS_CONSTANTS": 0, "ID_WEIGHTS": fabric.id_halves[1]}
+        ),
     }
-    values = {"core": core, "shell": shell, "output": output, "ports": fabric.ports()}
-    text = render(TEMPLATES, f"{TOP}.sv.jinja", design_id=fabric.design_id, **values)
+    values = {"core": core, "shell": shell, "output": outputs[0], "ports": fabric.ports()}
+    text = render(TEMPLATES, f"{TOP}.sv.jinja", **values)
     (folder / f"{TOP}.sv").write_text(text, encoding="utf-8")
 
 

@@ -44,7 +44,7 @@ class Bench:
     module: str  # of benches/
     top: str
     sources: Mapping[str, bytes]  # HDL, and any files that it includes
-    data: Mapping[str, bytes]  # what the simulation reads as it runs: memories and arrays
+    data: Mapping[str, bytes]  # what the simulation reads as it runs: arrays, and Vitis HLS's memory files
     job: Mapping[str, object]
     parameters: Mapping[str, int] = field(default_factory=dict)
     large: bool = False  # compile to run fast, and trace only the top levels

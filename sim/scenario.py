@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..graph.graph import INPUT
 from ..graph.preprocess import Preprocessing, Samples
-from ..graph.registers import LAYER_CRCS, REGISTERS, Flag
+from ..graph.registers import LAYER_CRCS, REGISTERS, Flag, Source
 from ..graph.settings import Fields, Write, apply_writes, dma_writes, writes
 from ..graph.stream import Codes, pack
 from ..hw.top import Core, Fabric
@@ -29,6 +29,7 @@ class Scenario:
         self.actions: list[tuple[Any, ...]] = []
         self.arrays: dict[str, NDArray[Any]] = {}
         self.tiles_compared = 0
+        self.weights_id = fabric.id_halves[1]  # that each trailer must have
         self.tile_number: int | None = 0  # None once a reset has made it uncertain
 
     def do(self, action: str, *arguments: object) -> None:
@@ -66,6 +67,17 @@ class Scenario:
     def send(self, data: NDArray[Any]) -> None:
         self.do("send", self._keep(data))
 
+    def load_constants(self, packet: bytes = b"", checksum: int | None = None) -> None:
+        """By default the fabric's own, which must read back as their CRC."""
+        packet = packet or self.fabric.constants
+        self.write("source", value=Source.CONSTANTS)
+        self.send(np.frombuffer(packet, np.uint8))
+        self.do("wait_until_sent", 10 * len(packet))
+        self.wait_for("status", loading=0)
+        self.weights_id = zlib.crc32(packet) if checksum is None else checksum
+        self.expect("id_weights", value=self.weights_id)
+        self.write("source", value=Source.DMA)
+
     def video(self, frame: Samples) -> Video:
         height, width, bands = frame.shape
         shifts = (self.fabric.sensor.bits * np.arange(bands)).astype(np.uint64)
@@ -80,7 +92,7 @@ class Scenario:
         """The next packet must hold the golden model's features for `tile`; None stands for any."""
         layers = {} if tile is None else {INPUT: tile} | self._golden(tile)
         arrays = {name: self._keep(codes) for name, codes in layers.items()}
-        self.do("expect_packet", arrays, self.tile_number, int(flags))
+        self.do("expect_packet", arrays, self.tile_number, int(flags), self.weights_id)
         self.tiles_compared += tile is not None
         if self.tile_number is not None:
             self.tile_number += 1

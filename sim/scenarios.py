@@ -12,6 +12,7 @@ from ..graph.settings import camera_fields, dma_writes, reset_fields
 from .scenario import Scenario
 
 SCENARIOS: dict[str, Callable[[Scenario], None]] = {}
+UNLOADED = ("constants_load_and_read_back",)  # the others begin with the constants in place
 
 _PLAIN = Preprocessing()
 _TIMEOUT, _LINGER = 400, 60
@@ -93,10 +94,10 @@ def tiles_back_to_back(s: Scenario) -> None:
 def a_blocked_output_loses_nothing(s: Scenario) -> None:
     _use_rgb8(s)
     s.do("set_pauses", "sink", 1)
-    for tile in (tiles := [s.noise() for _ in range(8)]):
+    for tile in (tiles := [s.noise() for _ in range(10)]):
         s.send(tile)
     s.do("wait", 12 * s.height * s.width)
-    s.expect_between("tiles_in", 1, 4)
+    s.expect_between("tiles_in", 1, 7)
     s.expect("tiles_out", value=0)
     s.do("set_pauses", "sink", 0)
     for tile in tiles:
@@ -112,6 +113,7 @@ def registers(s: Scenario) -> None:
     built = {
         "camera_bands": sensor.bands,
         "camera_bits": sensor.bits,
+        "loads_constants": s.core == "rtl",
         "layer_crcs": s.fabric.layer_crcs(s.core),
     }
     s.expect("build", version=MAP_VERSION, **built)
@@ -273,6 +275,49 @@ def _soft_reset(s: Scenario) -> None:
     s.wait_for("status", resetting=0, in_flight=0)
     s.do("reset_dma")
     s.write("source", value=Source.DMA)
+
+
+@_scenario
+def constants_load_and_read_back(s: Scenario) -> None:
+    own = s.fabric.constants
+    _use_rgb8(s)
+    s.expect("id_weights", value=0)
+    s.weights_id = 0
+    s.send(s.noise())
+    s.expect_tile(None)
+
+    s.do("set_pauses", "source", 0.4)
+    s.load_constants(own[:-20] + bytes([own[-20] ^ 1]) + own[-19:])
+    s.load_constants(own[:64])
+    s.load_constants()
+    _good_tile(s)
+    # Made for another structure, and all ones after that.
+    s.load_constants(bytes([own[0] ^ 1]) + own[1:16] + b"\xff" * 160, checksum=s.weights_id)
+    _soft_reset(s)
+    _good_tile(s)
+
+
+@_scenario
+def constants_wait_for_the_tiles_in_flight(s: Scenario) -> None:
+    _use_rgb8(s)
+    s.do("set_pauses", "sink", 1)
+    for tile in (tiles := [s.noise(), s.noise()]):
+        s.send(tile)
+    s.do("wait_until_sent", 0)
+    s.wait_for("tiles_in", value=2)
+    s.write("source", value=Source.CONSTANTS)
+    s.send(np.frombuffer(s.fabric.constants[:16] + bytes(16_000), np.uint8))
+    s.do("wait", 500)
+    s.expect("status", loading=0)
+    s.do("set_pauses", "sink", 0)
+    for tile in tiles:
+        s.expect_tile(tile)
+    s.wait_for("status", loading=1)
+    s.do("wait", 20)
+    _soft_reset(s)
+    s.expect("id_weights", value=0)
+    s.load_constants()
+    _good_tile(s)
 
 
 @_scenario

@@ -10,14 +10,12 @@ import numpy as np
 
 from ..graph.errors import SwathError
 from ..graph.graph import INPUT
-from ..hw.cache import read_files
-from ..hw.core import check_memories
 from ..hw.hdl import sources
 from ..hw.hls_verilog import read_hls_verilog
 from ..hw.top import TOP, Core, Fabric
 from .cocotb_run import Bench, BenchOptions, run_bench
 from .scenario import Golden, Scenario
-from .scenarios import SCENARIOS
+from .scenarios import SCENARIOS, UNLOADED
 
 # Enough to show a mismatch, a deadlock or state that survives a reset, in minutes at full size.
 FULL_SIZE_SCENARIOS = ("tiles_with_stalls", "reset_in_mid_frame")
@@ -39,30 +37,30 @@ def run_top_bench(
     With `hls_verilog`, the folder that Vitis HLS wrote, the core is hls4ml's, and `cycles` its estimate.
     """
     core: Core = "hls4ml" if hls_verilog else "rtl"
-    files, data = sources(folder, TOP), read_files(folder, "*.mem")
+    files, data = sources(folder, TOP), {}
     if hls_verilog:
         foreign = read_hls_verilog(hls_verilog, fabric.output)
-        files, data = files | foreign.hdl, data | foreign.memories
-    else:
-        check_memories(fabric.graph, fabric.foldings, folder)
+        files, data = files | foreign.hdl, dict(foreign.memories)
 
     written = [Scenario(name, fabric, core, golden, options.seed) for name in scenarios]
     for scenario in written:
+        if core == "rtl" and scenario.name not in UNLOADED:
+            scenario.load_constants()
         SCENARIOS[scenario.name](scenario)
     arrays = io.BytesIO()
     np.savez(arrays, allow_pickle=False, **{name: a for s in written for name, a in s.arrays.items()})
 
     streams, large = fabric.graph.streams(), fabric.graph.input.pixels > LARGE_PIXELS
     # Watching every beat from Python is slow, so a large design is judged by its packets alone.
-    wires = {} if large else {INPUT: "m_pixel"} | {n: f"u_core.{n}" for n in fabric.foldings if core == "rtl"}
-    slowest = max(
-        cycles, 16 * streams[INPUT].pixels, *(folding.cycles for folding in fabric.foldings.values())
+    wires = (
+        {} if large else {INPUT: "m_pixel"} | {n: f"u_core.{n}" for n in fabric.plan.layers if core == "rtl"}
     )
+    slowest = max(cycles, 16 * streams[INPUT].pixels, fabric.estimate.period)
     job = {
         "layers": {
             name: {"stream": asdict(stream), "wire": wires.get(name)} for name, stream in streams.items()
         },
-        "weights_id": fabric.id_halves[1],
+        "outputs": [output.source for output in fabric.graph.outputs],
         "tile_cycles": math.ceil(slowest * (1 + len(streams) / 4)) + 10_000,
         "scenarios": [{"name": s.name, "camera_ps": s.camera_ps, "actions": s.actions} for s in written],
     }

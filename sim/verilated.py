@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +14,21 @@ from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.packet import BEAT_BYTES, packet_bytes, read_packet
 from ..graph.preprocess import Preprocessing, Samples
-from ..graph.registers import REGISTERS
-from ..graph.settings import Write, dma_writes
+from ..graph.registers import REGISTERS, Source
+from ..graph.settings import Write, dma_writes, writes
 from ..graph.stream import Codes, unpack
 from ..hw.cache import read_files
-from ..hw.core import check_memories
 from ..hw.hdl import render, sources
 from ..hw.top import TOP, Fabric
 from ..hw.wrappers import PATTERN, pattern_parameters
-from .device.library import load_library, power_up
+from .device.library import Port, load_library
 from .verilate import verilate
 
 QUIET_CYCLES = 1_000_000  # with no beat on any stream, after which the fabric counts as hung
 DMA_IN, DMA_OUT = "DMA in", "DMA out"
 
 _SLICE_CYCLES = 100_000  # between looks at that, and at Ctrl-C
+_SETTLE_CYCLES = 300  # for the last constant to reach its table
 _HERE = Path(__file__).parent
 _FLAGS = [
     *("-O3", "--x-assign", "fast", "-CFLAGS", "-fPIC"),
@@ -67,23 +68,22 @@ class VerilatedFabric:
     """Runs the files in `folder`, which `write_top` made from `fabric` for the RTL core."""
 
     def __init__(self, fabric: Fabric, folder: Path) -> None:
-        check_memories(fabric.graph, fabric.foldings, folder)
-        self._fabric, self._folder, self._streams = fabric, folder.absolute(), fabric.graph.streams()
-        self._lanes = {INPUT: 3} | {name: folding.out_lanes for name, folding in fabric.foldings.items()}
-        wires = ["s_axis", "m_pixel", *(f"u_core.{name}" for name in fabric.foldings), "m_axis"]
+        self._fabric, self._streams = fabric, fabric.graph.streams()
+        self._outputs = fabric.graph.output_streams()
+        self._lanes = {INPUT: 3} | {name: f.out_lanes or f.lanes for name, f in fabric.plan.layers.items()}
+        wires = ["s_axis", "m_pixel", *(f"u_core.{name}" for name in fabric.plan.layers), "m_axis"]
         widest = max(
             8 * BEAT_BYTES, *(lanes * self._streams[name].bits for name, lanes in self._lanes.items())
         )
         self._slot_bytes = 4 * -(-widest // 32)
         # Here the pattern shares the fabric's clock.
-        cycles = max(fabric.graph.input.pixels, *(folding.cycles for folding in fabric.foldings.values()))
         probe = render(
             _HERE / "templates",
             "swath_probe.sv.jinja",
             taps=wires,
             slot_bits=8 * self._slot_bytes,
             camera_bits=fabric.sensor.port_bits,
-            pattern=pattern_parameters(fabric, cycles),
+            pattern=pattern_parameters(fabric, fabric.estimate.period),
         )
         files = sources(folder, TOP) | sources(folder, PATTERN) | {"swath_probe.sv": probe.encode()}
         files |= read_files(_HERE / "cpp", "verilated_fabric.cpp")
@@ -91,22 +91,28 @@ class VerilatedFabric:
             "the Verilated fabric", files, "swath_probe", options=_FLAGS, optimise=True
         )
         self._library = load_library(self.library_path)
+        self._handle = 0
+
+    def load(self, retrained: Fabric) -> None:
+        """Later runs use its constants, on the same hardware."""
+        if retrained.id_halves[0] != self._fabric.id_halves[0]:
+            raise SwathError(f"{retrained.design_id} has another structure than {self._fabric.design_id}")
+        self._fabric = retrained
 
     def trace(self, tiles: Samples, preprocessing: Preprocessing | None = None) -> dict[str, Codes]:
         """Every layer's output for a stack of sources; by default they are 8-bit RGB tiles."""
         return self.run(tiles, preprocessing).codes
 
-    def run(self, tiles: Samples, preprocessing: Preprocessing | None = None) -> Run:
-        """Sends the sources back to back from reset, over DMA streams that are always ready."""
+    def run(self, tiles: Samples, preprocessing: Preprocessing | None = None, stall_seed: int = 0) -> Run:
+        """Sends the sources back to back. Both DMA streams are always ready, or with a `stall_seed`, each
+        stops and starts at random."""
         frames, size = len(tiles), tiles[0].nbytes
         packets = np.ascontiguousarray(tiles).view(np.uint8).reshape(frames, size)
         buffers = {DMA_IN: np.pad(packets, ((0, 0), (0, -size % BEAT_BYTES))).reshape(frames, -1, BEAT_BYTES)}
         for name, lanes in self._lanes.items():
             stream = self._streams[name]
             buffers[name] = np.zeros((frames, stream.values // lanes, -(-lanes * stream.bits // 8)), np.uint8)
-        buffers[DMA_OUT] = np.zeros(
-            (frames, packet_bytes(self._fabric.output) // BEAT_BYTES, BEAT_BYTES), np.uint8
-        )
+        buffers[DMA_OUT] = np.zeros((frames, packet_bytes(self._outputs) // BEAT_BYTES, BEAT_BYTES), np.uint8)
 
         ends = {name: np.zeros(frames, np.uint64) for name in buffers}
         taps = (_Tap * len(buffers))(
@@ -116,10 +122,10 @@ class VerilatedFabric:
             )
         )
         named = dict(zip(buffers, taps, strict=True))
-        with self._powered_up(dma_writes(tiles[0], preprocessing or Preprocessing())) as handle:
+        with self._ready(dma_writes(tiles[0], preprocessing or Preprocessing())) as handle:
             cycle, last_keep = 0, (1 << (size - 1) % BEAT_BYTES + 1) - 1
             while taps[-1].beats < frames * taps[-1].frame_beats:
-                shape = len(taps), self._slot_bytes, frames, last_keep
+                shape = len(taps), self._slot_bytes, frames, last_keep, stall_seed
                 cycle = self._library.swath_run(handle, taps, *shape, cycle, cycle + _SLICE_CYCLES)
                 if cycle - max(tap.last_beat_cycle for tap in taps) > QUIET_CYCLES:
                     raise SwathError(f"the RTL hung; beats so far: {_progress(named, frames)}")
@@ -135,25 +141,56 @@ class VerilatedFabric:
             )
             for name, lanes in self._lanes.items()
         }
-        packets = [read_packet(frame.tobytes(), self._fabric.output) for frame in buffers[DMA_OUT]]
+        packets = [read_packet(frame.tobytes(), self._outputs) for frame in buffers[DMA_OUT]]
         for packet in packets:
             if packet.flags:
                 raise SwathError(f"the shell flagged tile {packet.tile_number} as {packet.flags!r}")
-        # The last layer is read from the packets, so that everything after it is checked too.
-        return codes | {self._fabric.graph.nodes[-1].name: np.stack([packet.features for packet in packets])}
+        # The outputs are read from the packets, so that everything after them is checked too.
+        outputs = enumerate(self._fabric.graph.outputs)
+        return codes | {
+            out.source: np.stack([packet.features[n] for packet in packets]) for n, out in outputs
+        }
 
     @contextlib.contextmanager
-    def _powered_up(self, settings: list[Write]) -> Iterator[int]:
-        handle = power_up(self._library, self._folder)
+    def _ready(self, settings: list[Write]) -> Iterator[int]:
+        """The fabric stays on from run to run, since its constants take as long to load as a tile to pass.
+        A run that fails may leave tiles in it, so the next begins from power-up."""
+        if not self._handle:
+            self._handle = self._library.swath_open(1)
+            self._power_down = weakref.finalize(self, self._library.swath_close, self._handle)
         try:
-            answers = [self._library.swath_write(handle, *write) for write in settings]
+            if self._read("id_weights") != self._fabric.id_halves[1]:
+                self._load_constants()
+            self._write(settings)
             # Reading takes longer than `apply` does in an idle shell.
-            status = [self._library.swath_read(handle, REGISTERS["status"].address) for _ in range(2)][-1]
-            if any(answers) or status:
+            if [self._read("status") for _ in range(2)][-1]:
                 raise SwathError("the RTL did not take its settings over AXI4-Lite")
-            yield handle
-        finally:
-            self._library.swath_close(handle)
+            yield self._handle
+        except BaseException:
+            self._power_down()
+            self._handle = 0
+            raise
+
+    def _load_constants(self) -> None:
+        packet = np.frombuffer(self._fabric.constants, np.uint8)
+        send, nothing = Port(packet.ctypes.data, len(packet)), Port()
+        self._write(writes({"source": {"value": Source.CONSTANTS}}))
+        for _ in range(len(packet) // _SLICE_CYCLES + 1):
+            if not send.ended:
+                self._library.swath_load(self._handle, ctypes.byref(send), _SLICE_CYCLES)
+        self._library.swath_load(self._handle, ctypes.byref(nothing), _SETTLE_CYCLES)
+        if (found := self._read("id_weights")) != self._fabric.id_halves[1]:
+            raise SwathError(
+                f"the constants of {self._fabric.design_id} read back from the RTL as {found:08x}"
+            )
+        self._write(writes({"source": {"value": Source.DMA}}))
+
+    def _read(self, register: str) -> int:
+        return int(self._library.swath_read(self._handle, REGISTERS[register].address))
+
+    def _write(self, settings: list[Write]) -> None:
+        if any(self._library.swath_write(self._handle, *write) for write in settings):
+            raise SwathError("the RTL did not answer on AXI4-Lite")
 
 
 def _progress(taps: dict[str, _Tap], frames: int) -> str:

@@ -14,8 +14,7 @@ from swath.detector.weights import LayerBits
 from swath.graph.graph import Graph
 from swath.graph.nodes import Add, Concat, Conv, MaxPool, Slice, Thresholds, Upsample
 from swath.graph.settings import Sensor
-from swath.graph.storage import structure_hash, trained_hash
-from swath.hw.folding import fold
+from swath.hw.planner import Planner
 from swath.hw.top import Fabric
 from swath.quant.calibrate import calibrate
 from swath.quant.golden import GoldenModel
@@ -45,13 +44,8 @@ class Chain:
     def fabric(self, budget=None, sensor=None, graph=None):
         """The camera's queue is smaller than a tile, as it is at full size."""
         graph = graph or self.graph
-        foldings, identity = (
-            fold(graph, budget),
-            f"{structure_hash(self.graph, None):08x}-{trained_hash(self.graph):08x}",
-        )
-        return Fabric(
-            graph=graph, foldings=foldings, sensor=sensor or Sensor(), design_id=identity, camera_queue_bits=7
-        )
+        plan = Planner(graph).plan(budget)
+        return Fabric(graph=graph, plan=plan, sensor=sensor or Sensor(), camera_queue_bits=7)
 
 
 def make_tiles(height, width, rng):

@@ -46,7 +46,14 @@ def run_fabric(options: argparse.Namespace) -> Result:
     found = benchmark_fabric(compiled, folder / "rtl")
     cells, align = [figure.cells for figure in found.figures], ("left", "right", "left", "right", "left")
     profile = table(
-        ("stream", "beats a tile", "stalled cycles a tile", "first tile ends at"),
+        (
+            "stream",
+            "beats a tile",
+            "busy, planned",
+            "cycles a tile",
+            "stalled cycles a tile",
+            "first tile ends at",
+        ),
         (list(layer.values()) for layer in found.layers),
     )
     depths = {name: asdict(depth) for name, depth in found.depths.items()}

@@ -74,8 +74,8 @@ module swath_bin #(
       sixteenths <= binning[1] ? sum : binning[0] ? sum << 2 : sum << 4;
     end
 
-    swath_requantize #(.VALUE_BITS(SUM_BITS + 1), .SHIFT(4), .CODE_BITS(16)) u_mean (
-        .clk, .value({1'b0, sixteenths}), .code(means[16*colour+:16])
+    swath_requantize #(.VALUE_BITS(SUM_BITS + 1), .CODE_BITS(16)) u_mean (
+        .clk, .shift(6'd4), .value({1'b0, sixteenths}), .code(means[16*colour+:16])
     );
   end
 

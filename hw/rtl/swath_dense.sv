@@ -2,22 +2,22 @@
 //
 // Stream:  one element a beat.
 // Rate:    INPUTS clocks to take a vector, then INPUTS * OUTPUTS to work through it.
-// Files:   <PREFIX>_weights.mem, ordered (output, input), and <PREFIX>_biases.mem; an entry a word.
+// Tables:  from TABLE on: the weights, ordered (output, input), the biases, and the shift; an entry a word.
 module swath_dense #(
     parameter int INPUTS     = 4,
     parameter int OUTPUTS    = 2,
     parameter int INPUT_BITS = 8,
-    parameter int SHIFT      = 4,
-    parameter     PREFIX     = "dense"
+    parameter int TABLE      = 0
 ) (
-    input  logic                  clk,
-    input  logic                  rst,
-    input  logic [INPUT_BITS-1:0] s_axis_tdata,
-    input  logic                  s_axis_tvalid,
-    output logic                  s_axis_tready,
-    output logic [           7:0] m_axis_tdata,
-    output logic                  m_axis_tvalid,
-    input  logic                  m_axis_tready
+    input  logic                            clk,
+    input  logic                            rst,
+    input  logic [swath_pkg::LOAD_BITS-1:0] load,
+    input  logic [          INPUT_BITS-1:0] s_axis_tdata,
+    input  logic                            s_axis_tvalid,
+    output logic                            s_axis_tready,
+    output logic [                     7:0] m_axis_tdata,
+    output logic                            m_axis_tvalid,
+    input  logic                            m_axis_tready
 );
   localparam int WEIGHT_BITS = 8;
   localparam int BIAS_BITS = 32;
@@ -53,14 +53,16 @@ module swath_dense #(
   logic signed [PRODUCT_BITS-1:0] product;
   logic signed [SUM_BITS-1:0] sum;
   logic [7:0] code;
+  logic [5:0] shift;
   logic multiplied, starts_row;
 
-  swath_rom #(.WIDTH(WEIGHT_BITS), .DEPTH(WORDS), .FILE({PREFIX, "_weights.mem"})) u_weights (
-      .clk, .address(word), .data(weight)
+  swath_table #(.TABLE(TABLE), .WIDTH(WEIGHT_BITS), .DEPTH(WORDS)) u_weights (
+      .clk, .load, .address(word), .data(weight)
   );
-  swath_rom #(.WIDTH(BIAS_BITS), .DEPTH(OUTPUTS), .FILE({PREFIX, "_biases.mem"})) u_biases (
-      .clk, .address(earlier_row), .data(bias)
+  swath_table #(.TABLE(TABLE + 1), .WIDTH(BIAS_BITS), .DEPTH(OUTPUTS)) u_biases (
+      .clk, .load, .address(earlier_row), .data(bias)
   );
+  swath_table #(.TABLE(TABLE + 2), .WIDTH(6)) u_shift (.clk, .load, .address(1'b0), .data(shift));
   swath_delay #(.WIDTH(2), .CLOCKS(2)) u_control (
       .clk, .rst(1'b0), .now({issue, first_column}), .later({multiplied, starts_row})
   );
@@ -73,7 +75,7 @@ module swath_dense #(
     if (multiplied) sum <= (starts_row ? SUM_BITS'(bias) : sum) + SUM_BITS'(product);
   end
 
-  swath_requantize #(.VALUE_BITS(SUM_BITS), .SHIFT(SHIFT), .CODE_BITS(8)) u_code (.clk, .value(sum), .code);
+  swath_requantize #(.VALUE_BITS(SUM_BITS), .CODE_BITS(8)) u_code (.clk, .shift, .value(sum), .code);
 
   swath_outlet #(.WIDTH(8), .LATENCY(5)) u_outlet (
       .clk, .rst, .room, .reserve(issue && last_column), .result(code),

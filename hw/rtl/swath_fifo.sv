@@ -2,7 +2,7 @@
 //
 // Holds:   DEPTH beats in memory, and two more in the output registers.
 // Rate:    one beat a clock; latency 3.
-// Timing:  s_axis_tready and both outputs come from registers. For a deep one, use swath_frame_buffer.
+// Timing:  s_axis_tready and both outputs come from registers. It is in LUTs; for a deep one, use swath_frame_buffer.
 module swath_fifo #(
     parameter int WIDTH = 8,
     parameter int DEPTH = 16  // at least 2
@@ -20,7 +20,7 @@ module swath_fifo #(
     $error("swath_fifo: DEPTH must be at least 2");
   end
 
-  logic [WIDTH-1:0] memory[DEPTH];
+  (* ram_style = "distributed" *) logic [WIDTH-1:0] memory[DEPTH];
   logic [$clog2(DEPTH)-1:0] write_address, read_address;
   /* verilator lint_off UNUSEDSIGNAL */
   logic [$clog2(DEPTH+1)-1:0] count;  // these three are for the proof

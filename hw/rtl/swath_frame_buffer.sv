@@ -6,9 +6,7 @@
 module swath_frame_buffer #(
     parameter int WIDTH = 8,
     parameter int DEPTH = 16,  // at least 2
-    /* verilator lint_off UNUSEDPARAM */
-    parameter     STYLE = "distributed"  // or "block" or "ultra"
-    /* verilator lint_on UNUSEDPARAM */
+    parameter int KIND  = swath_pkg::LUTRAM
 ) (
     input  logic             clk,
     input  logic             rst,
@@ -21,7 +19,6 @@ module swath_frame_buffer #(
 );
   localparam int READ_STAGES = 5;
 
-  (* ram_style = STYLE *) logic [WIDTH-1:0] memory[DEPTH];
   logic [$clog2(DEPTH)-1:0] next_write, next_read, write_address, read_address;
   logic [WIDTH-1:0] write_data, fetched, result;
   logic write, stored, room;
@@ -33,11 +30,12 @@ module swath_frame_buffer #(
   swath_counter #(.LIMIT(DEPTH)) u_write (.clk, .rst, .step(push), .value(next_write), .last());
   swath_counter #(.LIMIT(DEPTH)) u_read (.clk, .rst, .step(fetch), .value(next_read), .last());
 
-  always_ff @(posedge clk) begin
+  always_ff @(posedge clk)
     {write, write_address, write_data, read_address} <= {push, next_write, s_axis_tdata, next_read};
-    if (write) memory[write_address] <= write_data;
-    fetched <= memory[read_address];
-  end
+
+  swath_ram #(.WIDTH(WIDTH), .DEPTH(DEPTH), .KIND(KIND)) u_ram (
+      .clk, .write, .write_address, .write_data, .read_address, .read_data(fetched)
+  );
 
   for (genvar stage = 0; stage < READ_STAGES; stage++) begin : g_stage
     (* shreg_extract = "no" *) logic [WIDTH-1:0] data;

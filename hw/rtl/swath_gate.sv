@@ -1,30 +1,27 @@
 // Scales each channel of a frame by its gate:
-//   code = requantize((input - INPUT_ZERO) * GATE_TABLE[logit of the channel] + (OUTPUT_ZERO << SHIFT), SHIFT).
+//   code = requantize((input - input_zero) * GATES[logit of the channel] + (output_zero << shift), shift).
 //
 // Stream:  first a logit for each channel, one a beat; then the frame, LANES channels a beat.
 // Rate:    one beat a clock.
-// File:    a gate for each logit.
+// Tables:  0 has a gate for each logit; 1 has one word of input_zero, output_zero and shift, a byte each.
 module swath_gate #(
-    parameter int PIXELS      = 16,
-    parameter int CHANNELS    = 4,
-    parameter int BITS        = 4,
-    parameter int LANES       = 2,  // must divide CHANNELS
-    parameter int INPUT_ZERO  = 1,
-    parameter int OUTPUT_ZERO = 1,
-    parameter int SHIFT       = 7,  // at most 8
-    parameter     TABLE_FILE  = ""
+    parameter int PIXELS   = 16,
+    parameter int CHANNELS = 4,
+    parameter int BITS     = 4,
+    parameter int LANES    = 2   // must divide CHANNELS
 ) (
-    input  logic                  clk,
-    input  logic                  rst,
-    input  logic [           7:0] s_logit_tdata,
-    input  logic                  s_logit_tvalid,
-    output logic                  s_logit_tready,
-    input  logic [LANES*BITS-1:0] s_axis_tdata,
-    input  logic                  s_axis_tvalid,
-    output logic                  s_axis_tready,
-    output logic [LANES*BITS-1:0] m_axis_tdata,
-    output logic                  m_axis_tvalid,
-    input  logic                  m_axis_tready
+    input  logic                            clk,
+    input  logic                            rst,
+    input  logic [swath_pkg::LOAD_BITS-1:0] load,
+    input  logic [                     7:0] s_logit_tdata,
+    input  logic                            s_logit_tvalid,
+    output logic                            s_logit_tready,
+    input  logic [          LANES*BITS-1:0] s_axis_tdata,
+    input  logic                            s_axis_tvalid,
+    output logic                            s_axis_tready,
+    output logic [          LANES*BITS-1:0] m_axis_tdata,
+    output logic                            m_axis_tvalid,
+    input  logic                            m_axis_tready
 );
   localparam int GATE_BITS = 8;
   localparam int FOLDS = CHANNELS / LANES;
@@ -41,22 +38,31 @@ module swath_gate #(
   // The frame waits one clock more, while the last gate is looked up and stored.
   assign s_axis_tready = !s_logit_tready && !gate_arrives && room;
 
-  wire load = s_logit_tvalid && s_logit_tready;
+  wire take_logit = s_logit_tvalid && s_logit_tready;
   wire take = s_axis_tvalid && s_axis_tready;
 
-  swath_counter #(.LIMIT(LANES)) u_lane (.clk, .rst, .step(load), .value(logit_lane), .last(last_lane));
+  swath_counter #(.LIMIT(LANES)) u_lane (.clk, .rst, .step(take_logit), .value(logit_lane), .last(last_lane));
   swath_counter #(.LIMIT(FOLDS)) u_fold (
-      .clk, .rst, .step(take || (load && last_lane)), .value(fold), .last(last_fold)
+      .clk, .rst, .step(take || (take_logit && last_lane)), .value(fold), .last(last_fold)
   );
   swath_counter #(.LIMIT(PIXELS)) u_pixel (.clk, .rst, .step(take && last_fold), .value(), .last(last_pixel));
 
-  swath_rom #(.WIDTH(GATE_BITS), .DEPTH(256), .FILE(TABLE_FILE)) u_table (
-      .clk, .address(s_logit_tdata), .data(new_gate)
+  /* verilator lint_off UNUSEDSIGNAL */
+  logic [7:0] input_zero, output_zero, shift;  // the shift is at most 8
+  /* verilator lint_on UNUSEDSIGNAL */
+  logic signed [SCALED_BITS-1:0] offset;
+
+  swath_table #(.TABLE(0), .WIDTH(GATE_BITS), .DEPTH(256)) u_gates (
+      .clk, .load, .address(s_logit_tdata), .data(new_gate)
+  );
+  swath_table #(.TABLE(1), .WIDTH(24)) u_scales (
+      .clk, .load, .address(1'b0), .data({shift, output_zero, input_zero})
   );
 
   always_ff @(posedge clk) begin
-    {gate_arrives, gate_fold, gate_lane} <= {load, fold, logit_lane};
-    if (load && last_lane && last_fold) s_logit_tready <= 1'b0;
+    offset <= SCALED_BITS'(output_zero[BITS-1:0]) << shift[3:0];
+    {gate_arrives, gate_fold, gate_lane} <= {take_logit, fold, logit_lane};
+    if (take_logit && last_lane && last_fold) s_logit_tready <= 1'b0;
     if (rst || (take && last_fold && last_pixel)) s_logit_tready <= 1'b1;
   end
 
@@ -69,13 +75,13 @@ module swath_gate #(
     always_ff @(posedge clk) begin
       if (gate_arrives && gate_lane == LANE_BITS'(lane)) gates[gate_fold] <= new_gate;
       gate <= {1'b0, gates[fold]};
-      centred <= {1'b0, s_axis_tdata[lane*BITS+:BITS]} - (BITS + 1)'(INPUT_ZERO);
+      centred <= {1'b0, s_axis_tdata[lane*BITS+:BITS]} - {1'b0, input_zero[BITS-1:0]};
       product <= centred * gate;
-      scaled <= product + SCALED_BITS'(OUTPUT_ZERO << SHIFT);
+      scaled <= product + offset;
     end
 
-    swath_requantize #(.VALUE_BITS(SCALED_BITS), .SHIFT(SHIFT), .CODE_BITS(BITS)) u_code (
-        .clk, .value(scaled), .code(codes[lane*BITS+:BITS])
+    swath_requantize #(.VALUE_BITS(SCALED_BITS), .CODE_BITS(BITS)) u_code (
+        .clk, .shift(6'(shift[3:0])), .value(scaled), .code(codes[lane*BITS+:BITS])
     );
   end
 

@@ -5,7 +5,7 @@
 // Rate:    each input beat is held while it meets every filter, FILTERS a clock, so a pair takes
 //          GROUPS * OUTPUTS / FILTERS clocks and needs no input buffer.
 // DSPs:    TERMS * FILTERS, or half that where FILTERS is even and no operand has over 4 bits.
-// File:    <PREFIX>_weights.mem has a word for each (group, fold), holding weights ordered (filter, term).
+// Tables:  0 has a word for each (group, fold), holding weights ordered (filter, term).
 module swath_mvu #(
     parameter int TERMS        = 9,
     parameter int GROUPS       = 2,
@@ -14,16 +14,17 @@ module swath_mvu #(
     parameter int INPUT_BITS   = 4,
     parameter int WEIGHT_BITS  = 4,
     parameter int SUM_BITS     = 12,
-    parameter     PREFIX       = "mvu"
+    parameter int WEIGHT_KIND  = swath_pkg::LUTRAM
 ) (
-    input  logic                          clk,
-    input  logic                          rst,
-    input  logic [2*TERMS*INPUT_BITS-1:0] s_axis_tdata,
-    input  logic                          s_axis_tvalid,
-    output logic                          s_axis_tready,
-    output logic [2*FILTERS*SUM_BITS-1:0] m_axis_tdata,
-    output logic                          m_axis_tvalid,
-    input  logic                          m_axis_tready
+    input  logic                            clk,
+    input  logic                            rst,
+    input  logic [swath_pkg::LOAD_BITS-1:0] load,
+    input  logic [  2*TERMS*INPUT_BITS-1:0] s_axis_tdata,
+    input  logic                            s_axis_tvalid,
+    output logic                            s_axis_tready,
+    output logic [  2*FILTERS*SUM_BITS-1:0] m_axis_tdata,
+    output logic                            m_axis_tvalid,
+    input  logic                            m_axis_tready
 );
   if (OUTPUTS % FILTERS != 0) begin : g_bad_filters
     $error("swath_mvu: FILTERS must divide OUTPUTS");
@@ -34,7 +35,7 @@ module swath_mvu #(
   localparam int WORDS = GROUPS * FOLDS;
   localparam int PER_DSP = FILTERS % 2 == 0 && INPUT_BITS <= 4 && WEIGHT_BITS <= 4 ? 2 : 1;
   localparam int DOT_WEIGHTS = PER_DSP * TERMS * WEIGHT_BITS;
-  localparam int TO_SUMS = 1 + 5 + $clog2(TERMS);  // the weights' memory, then swath_packed_dot
+  localparam int TO_SUMS = 2 + 5 + $clog2(TERMS);  // the weights' memory, then swath_packed_dot
 
   logic [(WORDS > 1 ? $clog2(WORDS) : 1)-1:0] word;
   logic [FOLD_BITS-1:0] fold, summed_fold;
@@ -52,14 +53,20 @@ module swath_mvu #(
     if (rst) first_group <= 1'b1;
   end
 
-  logic [FILTERS*TERMS*WEIGHT_BITS-1:0] weights;
-  logic [2*TERMS*INPUT_BITS-1:0] activations;
+  logic [FILTERS*TERMS*WEIGHT_BITS-1:0] fetched, weights;
+  logic [2*TERMS*INPUT_BITS-1:0] taken, activations;
+  logic issued;
 
-  swath_rom #(.WIDTH(FILTERS * TERMS * WEIGHT_BITS), .DEPTH(WORDS), .FILE({PREFIX, "_weights.mem"})) u_weights (
-      .clk, .address(word), .data(weights)
+  swath_table #(.TABLE(0), .WIDTH(FILTERS * TERMS * WEIGHT_BITS), .DEPTH(WORDS), .KIND(WEIGHT_KIND)) u_weights (
+      .clk, .load, .address(word), .data(fetched)
   );
 
-  always_ff @(posedge clk) activations <= s_axis_tdata;
+  // The weights' register is the memory's own. The enables keep the others flip-flops, not LUTs that shift.
+  always_ff @(posedge clk) begin
+    {issued, weights} <= {issue, fetched};
+    if (issue) taken <= s_axis_tdata;
+    if (issued) activations <= taken;
+  end
 
   logic [FILTERS*2*SUM_BITS-1:0] sums;
   logic [2*FILTERS*SUM_BITS-1:0] totals;

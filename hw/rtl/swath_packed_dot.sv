@@ -68,8 +68,8 @@ module swath_packed_dot #(
       assign products[n*PACKED+:PACKED] = product;
     end
 
-    swath_adder_tree #(.WIDTH(PACKED), .TERMS(COUNT), .LEVELS(PACKED_LEVELS)) u_packed (
-        .clk, .terms(products), .sum(total)
+    swath_tree #(.WIDTH(PACKED), .TERMS(COUNT), .LEVELS(PACKED_LEVELS)) u_packed (
+        .clk, .terms(products), .result(total)
     );
   end
 
@@ -85,8 +85,8 @@ module swath_packed_dot #(
       always_ff @(posedge clk) unpacked[run*SUM_BITS+:SUM_BITS] <= SUM_BITS'($signed(bits)) + SUM_BITS'(borrowed);
     end
 
-    swath_adder_tree #(.WIDTH(SUM_BITS), .TERMS(RUNS)) u_unpacked (
-        .clk, .terms(unpacked), .sum(sums[field*SUM_BITS+:SUM_BITS])
+    swath_tree #(.WIDTH(SUM_BITS), .TERMS(RUNS)) u_unpacked (
+        .clk, .terms(unpacked), .result(sums[field*SUM_BITS+:SUM_BITS])
     );
   end
 endmodule

@@ -17,8 +17,23 @@ package swath_pkg;
   localparam logic [1:0] SOURCE_NONE = 0;
   localparam logic [1:0] SOURCE_DMA = 1;
   localparam logic [1:0] SOURCE_CAMERA = 2;
+  localparam logic [1:0] SOURCE_CONSTANTS = 3;
+
+  // The bus that loads trained constants: {a piece arrives, it ends a word, table, word's address, piece}.
+  localparam int TABLE_BITS = 11;
+  localparam int LOAD_ADDRESS_BITS = 20;
+  localparam int LOAD_BITS = 2 + TABLE_BITS + LOAD_ADDRESS_BITS + 32;
+
+  // Kinds of memory. An activation keeps its tables of fewer bits than SMALL_TABLE in LUTs, whatever its kind.
+  localparam int LUTRAM = 0, BRAM = 1, URAM = 2;
+  localparam int SMALL_TABLE = 8192;
 
   // Up to the padder, a beat's TUSER says what it is. A frame's end has the tile's flags in its low bits.
   localparam logic [1:0] PIXEL = 0, LINE_END = 1, FRAME_END = 2;
+
+  function automatic int least_common_multiple(input int a, input int b);
+    least_common_multiple = a;
+    while (least_common_multiple % b != 0) least_common_multiple = least_common_multiple + a;
+  endfunction
 endpackage
 /* verilator lint_on UNUSEDPARAM */

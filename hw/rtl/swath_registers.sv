@@ -24,6 +24,7 @@ module swath_registers #(
     input  logic [7:0] build_version,
     input  logic [7:0] build_layer_crcs,
     input  logic [2:0] build_camera_bands,
+    input  logic [0:0] build_loads_constants,
     input  logic [4:0] build_camera_bits,
     input  logic [15:0] tile_width,
     input  logic [15:0] tile_height,
@@ -35,6 +36,7 @@ module swath_registers #(
     input  logic [0:0] status_resetting,
     input  logic [0:0] status_applying,
     input  logic [0:0] status_discarding,
+    input  logic [0:0] status_loading,
     input  logic [0:0] set_events_short,
     input  logic [0:0] set_events_long,
     input  logic [0:0] set_events_broken,
@@ -102,6 +104,7 @@ module swath_registers #(
   wire [31:0] build_word = 32'(build_version) << 0 |
       32'(build_layer_crcs) << 8 |
       32'(build_camera_bands) << 16 |
+      32'(build_loads_constants) << 20 |
       32'(build_camera_bits) << 24;
 
   // tile: read only
@@ -127,7 +130,8 @@ module swath_registers #(
   wire [31:0] status_word = 32'(status_in_flight) << 0 |
       32'(status_resetting) << 8 |
       32'(status_applying) << 9 |
-      32'(status_discarding) << 10;
+      32'(status_discarding) << 10 |
+      32'(status_loading) << 11;
 
   // events: set by the shell; write 1 to clear
   logic [31:0] events_word;

@@ -17,12 +17,7 @@ module swath_resize #(
     output logic                 m_axis_tvalid,
     input  logic                 m_axis_tready
 );
-  function automatic int common_width(input int a, input int b);
-    common_width = a;
-    while (common_width % b != 0) common_width = common_width + a;
-  endfunction
-
-  localparam int WIDE = common_width(IN_WIDTH, OUT_WIDTH);
+  localparam int WIDE = swath_pkg::least_common_multiple(IN_WIDTH, OUT_WIDTH);
 
   logic [WIDE-1:0] wide_tdata;
   logic wide_tvalid, wide_tready;

@@ -4,7 +4,7 @@
 //
 // Stream:  LANES channels a beat, channel 0 in the low bits, pixels in raster order.
 // Rate:    one beat a clock, if BUFFER_WORDS also covers what arrives while the gates are computed.
-// Files:   <PREFIX>_reduce_*.mem, <PREFIX>_expand_*.mem and <PREFIX>_gates.mem.
+// Tables:  the gate's two, then three for each small layer.
 module swath_se #(
     parameter int PIXELS       = 16,
     parameter int CHANNELS     = 8,
@@ -13,22 +13,17 @@ module swath_se #(
     parameter int LANES        = 2,   // must divide BUFFER_LANES
     parameter int BUFFER_LANES = 4,   // channels in a word of the frame buffer; must divide CHANNELS
     parameter int BUFFER_WORDS = 48,  // at least a frame
-    parameter     BUFFER_STYLE = "distributed",
-    parameter int REDUCE_SHIFT = 4,
-    parameter int EXPAND_SHIFT = 4,
-    parameter int INPUT_ZERO   = 1,
-    parameter int OUTPUT_ZERO  = 1,
-    parameter int SHIFT        = 7,
-    parameter     PREFIX       = "se"
+    parameter int BUFFER_KIND  = swath_pkg::LUTRAM
 ) (
-    input  logic                  clk,
-    input  logic                  rst,
-    input  logic [LANES*BITS-1:0] s_axis_tdata,
-    input  logic                  s_axis_tvalid,
-    output logic                  s_axis_tready,
-    output logic [LANES*BITS-1:0] m_axis_tdata,
-    output logic                  m_axis_tvalid,
-    input  logic                  m_axis_tready
+    input  logic                            clk,
+    input  logic                            rst,
+    input  logic [swath_pkg::LOAD_BITS-1:0] load,
+    input  logic [          LANES*BITS-1:0] s_axis_tdata,
+    input  logic                            s_axis_tvalid,
+    output logic                            s_axis_tready,
+    output logic [          LANES*BITS-1:0] m_axis_tdata,
+    output logic                            m_axis_tvalid,
+    input  logic                            m_axis_tready
 );
   if (BUFFER_LANES % LANES != 0 || CHANNELS % BUFFER_LANES != 0) begin : g_bad_lanes
     $error("swath_se: LANES must divide BUFFER_LANES, which must divide CHANNELS");
@@ -59,16 +54,15 @@ module swath_se #(
       .m_axis_tdata(mean_tdata), .m_axis_tvalid(mean_tvalid), .m_axis_tready(mean_tready)
   );
   swath_dense #(
-      .INPUTS(CHANNELS), .OUTPUTS(HIDDEN), .INPUT_BITS(BITS + FRACTION_BITS), .SHIFT(REDUCE_SHIFT),
-      .PREFIX({PREFIX, "_reduce"})
+      .INPUTS(CHANNELS), .OUTPUTS(HIDDEN), .INPUT_BITS(BITS + FRACTION_BITS), .TABLE(2)
   ) u_reduce (
-      .clk, .rst, .s_axis_tdata(mean_tdata), .s_axis_tvalid(mean_tvalid), .s_axis_tready(mean_tready),
+      .clk, .rst, .load, .s_axis_tdata(mean_tdata), .s_axis_tvalid(mean_tvalid), .s_axis_tready(mean_tready),
       .m_axis_tdata(hidden_tdata), .m_axis_tvalid(hidden_tvalid), .m_axis_tready(hidden_tready)
   );
   swath_dense #(
-      .INPUTS(HIDDEN), .OUTPUTS(CHANNELS), .INPUT_BITS(8), .SHIFT(EXPAND_SHIFT), .PREFIX({PREFIX, "_expand"})
+      .INPUTS(HIDDEN), .OUTPUTS(CHANNELS), .INPUT_BITS(8), .TABLE(5)
   ) u_expand (
-      .clk, .rst, .s_axis_tdata(hidden_tdata), .s_axis_tvalid(hidden_tvalid), .s_axis_tready(hidden_tready),
+      .clk, .rst, .load, .s_axis_tdata(hidden_tdata), .s_axis_tvalid(hidden_tvalid), .s_axis_tready(hidden_tready),
       .m_axis_tdata(logit_tdata), .m_axis_tvalid(logit_tvalid), .m_axis_tready(logit_tready)
   );
 
@@ -82,7 +76,7 @@ module swath_se #(
       .clk, .rst, .s_axis_tdata, .s_axis_tvalid(s_axis_tvalid && summer_ready), .s_axis_tready(buffer_ready),
       .m_axis_tdata(store_tdata), .m_axis_tvalid(store_tvalid), .m_axis_tready(store_tready)
   );
-  swath_frame_buffer #(.WIDTH(BUFFER_LANES * BITS), .DEPTH(BUFFER_WORDS), .STYLE(BUFFER_STYLE)) u_frame (
+  swath_frame_buffer #(.WIDTH(BUFFER_LANES * BITS), .DEPTH(BUFFER_WORDS), .KIND(BUFFER_KIND)) u_frame (
       .clk, .rst, .s_axis_tdata(store_tdata), .s_axis_tvalid(store_tvalid), .s_axis_tready(store_tready),
       .m_axis_tdata(fetch_tdata), .m_axis_tvalid(fetch_tvalid), .m_axis_tready(fetch_tready)
   );
@@ -92,10 +86,9 @@ module swath_se #(
   );
 
   swath_gate #(
-      .PIXELS(PIXELS), .CHANNELS(CHANNELS), .BITS(BITS), .LANES(LANES), .INPUT_ZERO(INPUT_ZERO),
-      .OUTPUT_ZERO(OUTPUT_ZERO), .SHIFT(SHIFT), .TABLE_FILE({PREFIX, "_gates.mem"})
+      .PIXELS(PIXELS), .CHANNELS(CHANNELS), .BITS(BITS), .LANES(LANES)
   ) u_gate (
-      .clk, .rst, .s_logit_tdata(logit_tdata), .s_logit_tvalid(logit_tvalid), .s_logit_tready(logit_tready),
+      .clk, .rst, .load, .s_logit_tdata(logit_tdata), .s_logit_tvalid(logit_tvalid), .s_logit_tready(logit_tready),
       .s_axis_tdata(frame_tdata), .s_axis_tvalid(frame_tvalid), .s_axis_tready(frame_tready),
       .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );

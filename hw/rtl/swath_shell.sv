@@ -1,18 +1,19 @@
 // Everything around the network, the same for both cores: sources, preprocessing, packing and registers.
 // docs/shell.md has the contract, and docs/registers.md the map.
 //
-// Core:    takes HEIGHT x WIDTH pixels of 24 bits and gives OUT_PIXELS of OUT_BITS, in order, for each tile.
+// Core:    takes HEIGHT x WIDTH pixels of 24 bits and gives OUT_WORDS of OUT_BITS, in order, for each tile.
 module swath_shell #(
     parameter int          HEIGHT              = 4,
     parameter int          WIDTH               = 6,
-    parameter int          OUT_PIXELS          = 24,
+    parameter int          OUT_WORDS           = 24,
     parameter int          OUT_BITS            = 24,
     parameter int          CAMERA_BANDS        = 3,
     parameter int          CAMERA_BITS         = 8,
     parameter int          CAMERA_ADDRESS_BITS = 11,  // the camera's queue holds 2**this pixels
     parameter int          LAYER_CRCS          = 0,
     parameter logic [31:0] ID_STRUCTURE        = 0,
-    parameter logic [31:0] ID_WEIGHTS          = 0,
+    parameter logic [31:0] ID_WEIGHTS          = 0,  // for a core that has its constants built in
+    parameter int          LOADS_CONSTANTS     = 1,
     // Derived: leave as they are.
     parameter int          CAMERA_PORT_BITS    = (CAMERA_BANDS * CAMERA_BITS + 7) / 8 * 8,
     parameter int          CRC_BITS            = 32 * (LAYER_CRCS > 0 ? LAYER_CRCS : 1)
@@ -45,6 +46,7 @@ module swath_shell #(
     input  logic                               m_axis_tready,
 
     output logic                               core_rst,
+    output logic [   swath_pkg::LOAD_BITS-1:0] load,
     output logic [                       23:0] m_pixel_tdata,
     output logic                               m_pixel_tvalid,
     input  logic                               m_pixel_tready,
@@ -54,7 +56,7 @@ module swath_shell #(
     input  logic [               CRC_BITS-1:0] layer_crcs
 );
   localparam int FLAG_BITS = swath_pkg::FLAG_BITS;
-  localparam int MAX_IN_FLIGHT = 4;
+  localparam int MAX_IN_FLIGHT = 7;
   localparam int RESET_CLOCKS = 32;  // AMD's IP asks for at least 16
   localparam int BLOCKED_CLOCKS = 1023;
   // Full range to 8 bits, from the first three bands or from the first as grey.
@@ -82,7 +84,7 @@ module swath_shell #(
   // ---- Registers ----
 
   logic [swath_pkg::ADDRESS_BITS-1:0] write_address, read_address;
-  logic [31:0] write_data, write_mask, register_data, crc_data, read_data, events, timeout, linger;
+  logic [31:0] write_data, write_mask, register_data, crc_data, read_data, events, timeout, linger, id_weights;
   logic [23:0] gain_red, gain_green, gain_blue;
   logic [15:0] offset_red, offset_green, offset_blue, dma_size_width, dma_size_height, dropped;
   logic [15:0] camera_size_width, camera_size_height, crop_left, crop_top, crop_size_width, crop_size_height;
@@ -91,7 +93,7 @@ module swath_shell #(
   logic [2:0] in_flight;
   logic [1:0] source, dma_format_last_band, select_red, select_green, select_blue, select_binning;
   logic [FLAG_BITS-1:0] flags, faults;
-  logic write, dma_format_wide, select_tone, command_apply, applying, latch, discarding;
+  logic write, dma_format_wide, select_tone, command_apply, applying, latch, discarding, loading, may_load;
   logic idle, started, ended, began, finished, input_wait, input_stall, output_stall;
 
   swath_axil #(.ADDRESS_BITS(swath_pkg::ADDRESS_BITS), .READ_CLOCKS(2)) u_bus (.rst(bus_rst), .*);
@@ -104,11 +106,11 @@ module swath_shell #(
       .GAIN_RED(UNIT_GAIN), .GAIN_GREEN(UNIT_GAIN), .GAIN_BLUE(UNIT_GAIN)
   ) u_registers (
       .rst(bus_rst), .read_data(register_data), .command_clear_counters(),
-      .id_structure(ID_STRUCTURE), .id_weights(ID_WEIGHTS), .tile_width(16'(WIDTH)), .tile_height(16'(HEIGHT)),
+      .id_structure(ID_STRUCTURE), .tile_width(16'(WIDTH)), .tile_height(16'(HEIGHT)),
       .build_version(8'(swath_pkg::MAP_VERSION)), .build_layer_crcs(8'(LAYER_CRCS)),
       .build_camera_bands(3'(CAMERA_BANDS)), .build_camera_bits(5'(CAMERA_BITS)),
       .status_in_flight(in_flight), .status_resetting(rst), .status_applying(applying || latch),
-      .status_discarding(discarding),
+      .status_discarding(discarding), .status_loading(loading), .build_loads_constants(1'(LOADS_CONSTANTS)),
       .count_cycles(16'd1), .count_tiles_in(16'(began)), .count_input_waits(16'(input_wait)),
       .count_input_stalls(16'(input_stall)), .count_output_stalls(16'(output_stall)),
       .set_events_tile_done(finished), .count_tiles_out(16'(finished)),
@@ -153,9 +155,34 @@ module swath_shell #(
   always_ff @(posedge clk) begin
     latch <= applying && idle && !latch && !may_start;
     applying <= command_apply || (applying && !latch);
-    may_start <= !command_apply && !applying && !latch && tag_room && !rst;
+    may_start <= !command_apply && !applying && !latch && tag_room && !may_load && !loading && !rst;
     camera_may_start <= !output_blocked;
     if (bus_rst) {applying, latch} <= 2'b10;
+  end
+
+  // ---- Each packet from the DMA goes whole to the front end or to the loader ----
+
+  logic tile_tready, loader_tready, for_loader, mid_packet;
+
+  assign s_axis_tready = for_loader ? loader_tready : tile_tready;
+
+  wire stays_in_packet = s_axis_tvalid && s_axis_tready ? !s_axis_tlast : mid_packet;
+  wire wants_constants = LOADS_CONSTANTS == 1 && source == swath_pkg::SOURCE_CONSTANTS;
+
+  always_ff @(posedge clk) begin
+    mid_packet <= stays_in_packet && !rst;
+    if (!stays_in_packet && !loading || rst) for_loader <= wants_constants;
+    // No tile may meet constants that are changing.
+    may_load <= wants_constants && for_loader && idle && !started && !began && in_flight == '0 && !rst;
+  end
+
+  if (LOADS_CONSTANTS == 1) begin : g_loader
+    swath_loader #(.ID_STRUCTURE(ID_STRUCTURE)) u_loader (
+        .forget(bus_rst), .may_start(may_load && for_loader && wants_constants),
+        .s_axis_tready(loader_tready), .checksum(id_weights), .*
+    );
+  end else begin : g_built_in
+    assign {id_weights, load, loading, loader_tready} = {ID_WEIGHTS, (swath_pkg::LOAD_BITS + 2)'(0)};
   end
 
   swath_front_end #(
@@ -163,7 +190,8 @@ module swath_shell #(
       .CAMERA_ADDRESS_BITS(CAMERA_ADDRESS_BITS)
   ) u_front_end (
       .table_rst(bus_rst), .table_write(write && int'(write_address) >= swath_pkg::TONE_TABLE && write_mask[0]),
-      .table_index(write_address[11:2]), .table_entry(write_data[7:0]), .*
+      .table_index(write_address[11:2]), .table_entry(write_data[7:0]),
+      .s_axis_tvalid(s_axis_tvalid && !for_loader), .s_axis_tready(tile_tready), .*
   );
 
   // ---- Output ----
@@ -179,8 +207,8 @@ module swath_shell #(
       .clk, .rst, .s_axis_tdata({flags, tile_number}), .s_axis_tvalid(ended), .s_axis_tready(),
       .m_axis_tdata({tag_flags, tag_number}), .m_axis_tvalid(tag_valid), .m_axis_tready(tag_ready)
   );
-  swath_packer #(.PIXELS(OUT_PIXELS), .PIXEL_BITS(OUT_BITS)) u_packer (
-      .clk, .rst, .s_tag_tdata({ID_WEIGHTS, 32'(tag_flags), tag_number}), .s_tag_tvalid(tag_valid),
+  swath_packer #(.PIXELS(OUT_WORDS), .PIXEL_BITS(OUT_BITS)) u_packer (
+      .clk, .rst, .s_tag_tdata({id_weights, 32'(tag_flags), tag_number}), .s_tag_tvalid(tag_valid),
       .s_tag_tready(tag_ready), .s_axis_tdata(s_feature_tdata), .s_axis_tvalid(s_feature_tvalid),
       .s_axis_tready(s_feature_tready), .m_axis_tdata, .m_axis_tlast, .m_axis_tvalid, .m_axis_tready
   );

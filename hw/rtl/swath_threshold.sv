@@ -1,27 +1,28 @@
 // Maps each accumulator to an activation code: code = VALUES[c][number of THRESHOLDS[c] <= acc].
 // The value table is there because SiLU is not monotonic.
 //
-// Stream:  LANES channels of two pixels a beat, ordered (pixel, lane). Beat `fold` of a pair starts at
-//          channel fold * LANES.
+// Stream:  LANES channels a beat. Beat `fold` of a pixel starts at channel fold * LANES.
 // Rate:    one beat a clock, by a binary search of two clocks a level.
-// Files:   <PREFIX>_level<l>.mem holds level l of the search tree, at {node, fold}.
-//          <PREFIX>_values.mem holds the codes, at {count, fold}. A word has an entry for each lane.
+// Tables:  TABLE holds the codes, at {count, fold}. Each level of the search tree follows, at {node, fold}.
+//          A word has an entry for each lane.
 module swath_threshold #(
     parameter int CHANNELS    = 4,
     parameter int LANES       = 2,   // must divide CHANNELS
     parameter int SUM_BITS    = 12,
     parameter int OUTPUT_BITS = 4,
     parameter int STEPS       = 17,  // thresholds for each channel
-    parameter     PREFIX      = "threshold"
+    parameter int TABLE       = 0,
+    parameter int KIND        = swath_pkg::LUTRAM
 ) (
-    input  logic                           clk,
-    input  logic                           rst,
-    input  logic [   2*LANES*SUM_BITS-1:0] s_axis_tdata,
-    input  logic                           s_axis_tvalid,
-    output logic                           s_axis_tready,
-    output logic [2*LANES*OUTPUT_BITS-1:0] m_axis_tdata,
-    output logic                           m_axis_tvalid,
-    input  logic                           m_axis_tready
+    input  logic                            clk,
+    input  logic                            rst,
+    input  logic [swath_pkg::LOAD_BITS-1:0] load,
+    input  logic [      LANES*SUM_BITS-1:0] s_axis_tdata,
+    input  logic                            s_axis_tvalid,
+    output logic                            s_axis_tready,
+    output logic [   LANES*OUTPUT_BITS-1:0] m_axis_tdata,
+    output logic                            m_axis_tvalid,
+    input  logic                            m_axis_tready
 );
   if (CHANNELS % LANES != 0) begin : g_bad_lanes
     $error("swath_threshold: LANES must divide CHANNELS");
@@ -30,9 +31,10 @@ module swath_threshold #(
   localparam int FOLDS = CHANNELS / LANES;
   localparam int FOLD_BITS = FOLDS > 1 ? $clog2(FOLDS) : 1;
   localparam int LEVELS = $clog2(STEPS + 1);
+  localparam int VALUES = (STEPS + 1) << FOLD_BITS;
 
   logic [(LEVELS+1)*FOLD_BITS-1:0] folds;  // the fold that is entering each level
-  logic [2*LANES*OUTPUT_BITS-1:0] codes;
+  logic [LANES*OUTPUT_BITS-1:0] codes;
 
   wire take = s_axis_tvalid && s_axis_tready;
 
@@ -44,19 +46,16 @@ module swath_threshold #(
     );
   end
 
-  for (genvar n = 0; n < 2 * LANES; n++) begin : g_search
-    localparam int LANE = n % LANES;
-
+  for (genvar n = 0; n < LANES; n++) begin : g_search
     for (genvar level = 0; level < LEVELS; level++) begin : g_level
       // The tree is cut off after STEPS thresholds; a search that leaves it turns left.
       localparam int NODES = ((STEPS >> (LEVELS - 1 - level)) + 1) / 2;
       localparam int DEPTH = NODES << FOLD_BITS;
 
       logic [LEVELS-1:0] node, compared_node, next_node;
-      logic signed [SUM_BITS-1:0] sum, compared_sum;
+      logic signed [SUM_BITS-1:0] sum, compared_sum, threshold;
       /* verilator lint_off UNUSEDSIGNAL */
       logic signed [SUM_BITS-1:0] next_sum;
-      logic [LANES*SUM_BITS-1:0] thresholds;  // synthesis drops the other lanes' columns
       /* verilator lint_on UNUSEDSIGNAL */
 
       if (level == 0) begin : g_root
@@ -67,11 +66,14 @@ module swath_threshold #(
         assign sum  = g_level[level-1].next_sum;
       end
 
-      swath_rom #(.WIDTH(LANES * SUM_BITS), .DEPTH(DEPTH), .FILE({PREFIX, "_level", 8'(48 + level), ".mem"})) u_rom (
-          .clk, .address($clog2(DEPTH)'({node, folds[level*FOLD_BITS+:FOLD_BITS]})), .data(thresholds)
+      swath_table #(
+          .TABLE(TABLE + 1 + level), .WORD_BITS(LANES * SUM_BITS), .FIRST_BIT(n * SUM_BITS), .WIDTH(SUM_BITS),
+          .DEPTH(DEPTH), .KIND(DEPTH * SUM_BITS < swath_pkg::SMALL_TABLE ? swath_pkg::LUTRAM : KIND)
+      ) u_thresholds (
+          .clk, .load, .address($clog2(DEPTH)'({node, folds[level*FOLD_BITS+:FOLD_BITS]})), .data(threshold)
       );
 
-      wire reached = int'(compared_node) < NODES && compared_sum >= $signed(thresholds[LANE*SUM_BITS+:SUM_BITS]);
+      wire reached = int'(compared_node) < NODES && compared_sum >= threshold;
 
       always_ff @(posedge clk) begin
         compared_node <= node;
@@ -81,18 +83,16 @@ module swath_threshold #(
       end
     end
 
-    /* verilator lint_off UNUSEDSIGNAL */
-    logic [LANES*OUTPUT_BITS-1:0] values;
-    /* verilator lint_on UNUSEDSIGNAL */
-
-    swath_rom #(.WIDTH(LANES * OUTPUT_BITS), .DEPTH((STEPS + 1) << FOLD_BITS), .FILE({PREFIX, "_values.mem"})) u_values (
-        .clk, .address({g_level[LEVELS-1].next_node, folds[LEVELS*FOLD_BITS+:FOLD_BITS]}), .data(values)
+    swath_table #(
+        .TABLE(TABLE), .WORD_BITS(LANES * OUTPUT_BITS), .FIRST_BIT(n * OUTPUT_BITS), .WIDTH(OUTPUT_BITS),
+        .DEPTH(VALUES), .KIND(VALUES * OUTPUT_BITS < swath_pkg::SMALL_TABLE ? swath_pkg::LUTRAM : KIND)
+    ) u_values (
+        .clk, .load, .address({g_level[LEVELS-1].next_node, folds[LEVELS*FOLD_BITS+:FOLD_BITS]}),
+        .data(codes[n*OUTPUT_BITS+:OUTPUT_BITS])
     );
-
-    assign codes[n*OUTPUT_BITS+:OUTPUT_BITS] = values[LANE*OUTPUT_BITS+:OUTPUT_BITS];
   end
 
-  swath_outlet #(.WIDTH(2 * LANES * OUTPUT_BITS), .LATENCY(2 * LEVELS + 1)) u_outlet (
+  swath_outlet #(.WIDTH(LANES * OUTPUT_BITS), .LATENCY(2 * LEVELS + 1)) u_outlet (
       .clk, .rst, .room(s_axis_tready), .reserve(take), .result(codes),
       .m_axis_tdata, .m_axis_tvalid, .m_axis_tready
   );

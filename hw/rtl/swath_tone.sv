@@ -52,7 +52,7 @@ module swath_tone (
       linear <= index[9:2];
     end
 
-    swath_requantize #(.VALUE_BITS(42), .SHIFT(16), .CODE_BITS(10)) u_index (.clk, .value(scaled), .code(index));
+    swath_requantize #(.VALUE_BITS(42), .CODE_BITS(10)) u_index (.clk, .shift(6'd16), .value(scaled), .code(index));
 
     assign colours[8*colour+:8] = use_table ? entry : linear;
   end

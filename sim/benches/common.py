@@ -28,11 +28,12 @@ def pauses(rng: random.Random, share: float) -> Iterator[bool]:
         yield from [rng.random() < share] * (rng.randint(20, 80) if rng.random() < 0.02 else 1)
 
 
-async def check_handshake(dut: Any, clock: Any, reset: Any = None) -> None:
+async def check_handshake(dut: Any, clock: Any, reset: Any = None, port: str = "m_axis") -> None:
     """An offered beat stays as it is until it is taken, or until a reset."""
     waiting = None
+    data, valid, ready = (getattr(dut, f"{port}_{signal}") for signal in ("tdata", "tvalid", "tready"))
     while True:
         await RisingEdge(clock)
-        offered = dut.m_axis_tdata.value if dut.m_axis_tvalid.value else None
+        offered = data.value if valid.value else None
         assert waiting is None or (offered is not None and offered == waiting), "a stalled beat changed"
-        waiting = None if dut.m_axis_tready.value or (reset is not None and reset.value) else offered
+        waiting = None if ready.value or (reset is not None and reset.value) else offered

@@ -1,6 +1,7 @@
-"""The bench for a module with one stream in and one out: source idling crossed with sink stalls.
+"""The bench for a module with streams in and out: source idling crossed with sink stalls.
 
-Each run is first reset in mid-stream. A beat's TUSER, where the module has one, sits above its TDATA.
+Each run loads the module's constants, and is then reset in mid-stream. A beat's TUSER, where the module has
+one, sits above its TDATA.
 """
 
 import random
@@ -25,38 +26,62 @@ async def stream(dut: Any, idle: float, stall: float) -> None:
         getattr(dut, name).value = value
     start_clock(dut.clk)
     dut.rst.value = 1
-    dut.s_axis_tvalid.value = 0
+    for port in job["inputs"]:
+        getattr(dut, f"{port}_tvalid").value = 0
     await ClockCycles(dut.clk, 3)
-    source = AxiStreamSource(AxiStreamBus.from_prefix(dut, "s_axis"), dut.clk, dut.rst, byte_lanes=1)
-    sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk, dut.rst, byte_lanes=1)
-    source.set_pause_generator(pauses(rng, idle))
-    sink.set_pause_generator(pauses(rng, stall))
+    for word in job["load"]:
+        dut.load.value = int(word, 16)
+        await RisingEdge(dut.clk)
+
+    def attach(kind: Any, ports: list[str], share: float) -> dict[str, Any]:
+        ends = {
+            port: kind(AxiStreamBus.from_prefix(dut, port), dut.clk, dut.rst, byte_lanes=1) for port in ports
+        }
+        for end in ends.values():
+            end.set_pause_generator(pauses(rng, share))
+        return ends
+
+    sources, sinks = (
+        attach(AxiStreamSource, job["inputs"], idle),
+        attach(AxiStreamSink, job["expected"], stall),
+    )
     await RisingEdge(dut.clk)
     dut.rst.value = 0
-    cocotb.start_soon(check_handshake(dut, dut.clk, dut.rst))
+    for port in sinks:
+        cocotb.start_soon(check_handshake(dut, dut.clk, dut.rst, port))
 
-    users, data = zip(*(divmod(int(beat, 16), 1 << source.width) for beat in job["inputs"]), strict=True)
-    await source.send(AxiStreamFrame(list(data), tuser=list(users)))
-    await ClockCycles(dut.clk, rng.randint(2, max(2, len(data) // 2)))
+    async def send() -> None:
+        for port, source in sources.items():
+            beats = (divmod(int(beat, 16), 1 << source.width) for beat in job["inputs"][port])
+            users, data = zip(*beats, strict=True)
+            await source.send(AxiStreamFrame(list(data), tuser=list(users)))
+
+    await send()
+    await ClockCycles(dut.clk, rng.randint(2, max(2, len(job["inputs"]["s_axis"]) // 2)))
     dut.rst.value = 1
     await ClockCycles(dut.clk, 2)
-    source.clear()
-    sink.clear()
+    for end in (*sources.values(), *sinks.values()):
+        end.clear()
     dut.rst.value = 0
 
-    await source.send(AxiStreamFrame(list(data), tuser=list(users)))
+    await send()
+    for port, sink in sinks.items():
+        await _expect(sink, job["expected"][port], job["quiet_cycles"])
+    await ClockCycles(dut.clk, SILENCE_CYCLES)
+    assert all(sink.empty() and not sink.active for sink in sinks.values()), "a beat came after the last one"
+
+
+async def _expect(sink: Any, beats: list[str], quiet_cycles: int) -> None:
     arrived: list[int] = []
-    for index, expected in enumerate(job["expected"]):
+    for index, expected in enumerate(beats):
         if not arrived:
             try:
-                frame = await with_timeout(sink.recv(compact=False), job["quiet_cycles"] * PERIOD_PS, "ps")
+                frame = await with_timeout(sink.recv(compact=False), quiet_cycles * PERIOD_PS, "ps")
             except SimTimeoutError:
-                raise AssertionError(f"hung after {index} of {len(job['expected'])} beats") from None
+                raise AssertionError(f"hung after {index} of {len(beats)} beats") from None
             arrived = [
                 beat | user << sink.width
                 for beat, user in zip(frame.tdata, frame.tuser or repeat(0), strict=False)
             ]
         assert (got := arrived.pop(0)) == int(expected, 16), f"beat {index} is {got:x}, not {expected}"
-
-    await ClockCycles(dut.clk, SILENCE_CYCLES)
-    assert not arrived and sink.empty() and not sink.active, "a beat came after the last one"
+    assert not arrived, "a beat came after the last one"

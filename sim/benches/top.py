@@ -102,6 +102,9 @@ class Player:
     async def wait(self, cycles: int) -> None:
         await Timer(cycles * PERIOD_PS, "ps")
 
+    async def wait_until_sent(self, cycles: int) -> None:
+        await _within(cycles + JOB["tile_cycles"], self.dma.wait(), "the DMA to send")
+
     async def reset_dma(self) -> None:
         """As the driver resets the AXI DMA beside a soft reset."""
         for stream in (self.dma, self.sink):
@@ -109,19 +112,21 @@ class Player:
         for stream in (self.dma, self.sink, *self.monitors.values()):
             stream.clear()
 
-    async def expect_packet(self, arrays: dict[str, str], number: int | None, flags: int) -> None:
+    async def expect_packet(
+        self, arrays: dict[str, str], number: int | None, flags: int, weights_id: int
+    ) -> None:
         """With no `arrays`, only the packet's form and flags are known."""
         frame = await _within(JOB["tile_cycles"], self.sink.recv(), f"tile {number}'s packet")
-        *_, last = self.streams
         try:
-            packet = read_packet(bytes(frame.tdata), self.streams[last])
+            packet = read_packet(bytes(frame.tdata), [self.streams[name] for name in JOB["outputs"]])
         except SwathError as error:
             raise AssertionError(str(error)) from None
         assert packet.flags == flags, f"tile {number} is flagged {packet.flags!r}, not {Flag(flags)!r}"
         assert number in (None, packet.tile_number), f"tile {number} came out as {packet.tile_number}"
-        assert packet.weights_id == JOB["weights_id"], "the trailer has another design's id"
+        assert packet.weights_id == weights_id, "the trailer has another design's id"
 
-        seen = {name: self._watched_frame(name) for name in self.monitors} | {last: packet.features[None]}
+        seen = {name: self._watched_frame(name) for name in self.monitors}
+        seen |= {name: frame[None] for name, frame in zip(JOB["outputs"], packet.features, strict=True)}
         expected = {name: self.arrays[array][None] for name, array in arrays.items() if name in seen}
         for check in compare("rtl", expected, seen):
             where = (check.first_mismatch or "").removeprefix("tile 0, ")

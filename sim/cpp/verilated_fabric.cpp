@@ -19,7 +19,7 @@ struct Tap {
     uint64_t last_beat_cycle;
 };
 
-// Mirrored by _Port in rtl_shell.py: a DMA transfer. With no bytes, the stream stands still.
+// Mirrored by Port in device/library.py: a DMA transfer. With no bytes, the stream stands still.
 struct Port {
     uint8_t *data;
     uint64_t bytes;
@@ -32,6 +32,7 @@ struct Port {
 struct Fabric {
     VerilatedContext context;
     std::unique_ptr<Vtop> top;
+    bool offering = false;
 
     void settle() {
         top->clk = top->camera_clk = 0;
@@ -54,7 +55,6 @@ struct Fabric {
     }
 };
 
-// Loads the memory files from the working folder, and resets.
 extern "C" Fabric *swath_open(int seed) {
     auto *fabric = new Fabric;
     // Random power-up values, so that a missing reset shows as a mismatch.
@@ -80,6 +80,11 @@ extern "C" int64_t swath_write(Fabric *fabric, uint32_t address, uint32_t word) 
     top.writing = 1;
     const bool taken = fabric->clock_until(top.s_axil_wready);
     top.writing = 0;
+    // The response's way back, in which the write takes effect.
+    for (int cycle = 0; cycle < 4; cycle++) {
+        fabric->settle();
+        fabric->edge();
+    }
     return taken ? 0 : -1;
 }
 
@@ -92,23 +97,35 @@ extern "C" int64_t swath_read(Fabric *fabric, uint32_t address) {
     return taken && fabric->clock_until(top.s_axil_rvalid) ? int64_t{top.s_axil_rdata} : -1;
 }
 
+static uint64_t scramble(uint64_t value) {
+    for (int round = 0; round < 2; round++) value = (value ^ value >> 29) * 0x9E3779B97F4A7C15;
+    return value >> 32;
+}
+
+// Single clocks, in spells that pause never, sometimes or always: long enough to fill or empty every buffer.
+static bool pauses(uint64_t seed, uint64_t cycle) {
+    return seed && scramble(seed << 40 ^ cycle) % 2 < scramble(seed << 41 ^ cycle >> 9) % 3;
+}
+
 // Runs from `cycle` up to `until`, or until `frames` have come out, and returns the cycle reached.
 extern "C" uint64_t swath_run(Fabric *fabric, Tap *taps, uint64_t tap_count, uint64_t slot_bytes, uint64_t frames,
-                              uint64_t last_keep, uint64_t cycle, uint64_t until) {
+                              uint64_t last_keep, uint64_t stall_seed, uint64_t cycle, uint64_t until) {
     auto &top = *fabric->top;
     Tap &input = taps[0], &output = taps[tap_count - 1];
     const auto *handshakes = reinterpret_cast<const uint8_t *>(&top.tap_handshake);
     const auto *data = reinterpret_cast<const uint8_t *>(&top.tap_data);
 
-    top.m_axis_tready = 1;
     while (cycle < until && output.beats < frames * output.frame_beats) {
-        top.s_axis_tvalid = input.beats < frames * input.frame_beats;
+        // An offered beat stays offered.
+        top.s_axis_tvalid = fabric->offering || (input.beats < frames * input.frame_beats && !pauses(stall_seed, cycle));
+        top.m_axis_tready = !pauses(stall_seed << 1, cycle + 12345);
         if (top.s_axis_tvalid) {
             std::memcpy(top.s_axis_tdata.data(), input.data + input.beats * input.beat_bytes, input.beat_bytes);
             top.s_axis_tlast = (input.beats + 1) % input.frame_beats == 0;
             top.s_axis_tkeep = top.s_axis_tlast ? last_keep : 0xFFFF;
         }
         fabric->settle();
+        fabric->offering = top.s_axis_tvalid && !top.s_axis_tready;
         cycle++;
 
         for (uint64_t index = 0; index < tap_count; index++) {
@@ -125,11 +142,12 @@ extern "C" uint64_t swath_run(Fabric *fabric, Tap *taps, uint64_t tap_count, uin
         }
         fabric->edge();
     }
+    top.s_axis_tvalid = fabric->offering;
     return cycle;
 }
 
-// Runs for `cycles` with the camera on, or until a transfer ends. Both streams stand still between calls.
-extern "C" void swath_stream(Fabric *fabric, Port *send, Port *receive, uint64_t cycles) {
+// Runs for `cycles`, or until a transfer ends. Both streams stand still between calls.
+static void transfer(Fabric *fabric, Port *send, Port *receive, uint64_t cycles, bool with_camera) {
     auto &top = *fabric->top;
     for (bool ended = false; cycles && !ended; cycles--) {
         const uint64_t offered = send->next_beat(), room = receive->next_beat();
@@ -150,9 +168,18 @@ extern "C" void swath_stream(Fabric *fabric, Port *send, Port *receive, uint64_t
             receive->moved += room;
             ended |= receive->ended = top.m_axis_tlast;
         }
-        fabric->edge(true);
+        fabric->edge(with_camera);
     }
     top.s_axis_tvalid = top.m_axis_tready = 0;
+}
+
+extern "C" void swath_stream(Fabric *fabric, Port *send, Port *receive, uint64_t cycles) {
+    transfer(fabric, send, receive, cycles, true);
+}
+
+extern "C" void swath_load(Fabric *fabric, Port *constants, uint64_t cycles) {
+    Port nothing{};
+    transfer(fabric, constants, &nothing, cycles, false);
 }
 
 extern "C" void swath_close(Fabric *fabric) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...graph.errors import SwathError
 from ...graph.registers import REGISTERS, Source
-from .library import load_library, power_up
+from .library import Port, load_library
 from .overlay_file import LIBRARY
 from .shell import Transfer
 
@@ -16,21 +16,12 @@ _SLICE_CYCLES = 1000  # a few milliseconds, so that the event loop stays lively
 _SOURCE, _STATUS = REGISTERS["source"], REGISTERS["status"]
 
 
-class _Port(ctypes.Structure):
-    _fields_ = (
-        ("data", ctypes.c_void_p),
-        ("bytes", ctypes.c_uint64),
-        ("moved", ctypes.c_uint64),
-        ("ended", ctypes.c_uint64),
-    )
-
-
 class RtlShell:
     def __init__(self, folder: Path) -> None:
         # From a copy: the loader knows a library by its path, and would miss a rebuild.
         with tempfile.TemporaryDirectory(prefix="swath-") as scratch:
             self._library = load_library(Path(shutil.copy(folder / LIBRARY, scratch)))
-        self._handle = power_up(self._library, folder)
+        self._handle = self._library.swath_open(1)
 
     def read(self, address: int) -> int:
         return _answered(self._library.swath_read(self._handle, address))
@@ -40,8 +31,7 @@ class RtlShell:
 
     def advance(self, send: Transfer | None, receive: Transfer | None) -> float:
         ports = [
-            _Port(t.data.ctypes.data, len(t.data), t.moved, t.ended) if t else _Port()
-            for t in (send, receive)
+            Port(t.data.ctypes.data, len(t.data), t.moved, t.ended) if t else Port() for t in (send, receive)
         ]
         self._library.swath_stream(self._handle, *map(ctypes.byref, ports), _SLICE_CYCLES)
         for transfer, port in zip((send, receive), ports, strict=True):

@@ -19,7 +19,7 @@ def test_build_writes_one_folder_and_skips_what_is_current(swath, design):
 
     vectors = load_file(folder / "vectors.safetensors")
     layer0 = load_graph(folder / "graph.safetensors").nodes[0]
-    assert np.array_equal(execute(layer0, vectors["pixels"][0], 4), vectors["layer0"][0])
+    assert np.array_equal(execute(layer0, vectors["pixels"], 4), vectors["layer0"][0])
 
     def rebuild(*changes):
         return swath("build", "--design", design(tile, *changes), "--json").json["steps_run"]

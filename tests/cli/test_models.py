@@ -29,7 +29,7 @@ def test_the_shipped_weights_qonnx_equals_their_golden_model(swath, small_design
     )
     model, tile, (output,) = ModelWrapper(result["out"]), compiled.rendered_tile(), compiled.graph.outputs
     features = execute_onnx(model, {"pixels": tile.transpose(2, 0, 1)[None].astype(np.float32)})["features"]
-    expected = (compiled.golden(tile).astype(float) - output.zero_point) * 2.0**output.exponent
+    expected = (compiled.golden(tile)[0].astype(float) - output.zero_point) * 2.0**output.exponent
     assert np.array_equal(features[0].transpose(1, 2, 0), expected)
     assert {entry.key: entry.value for entry in model.model.metadata_props}["design_id"] == compiled.id
     assert result["design_id"] == compiled.id

@@ -31,7 +31,7 @@ def test_yosys_maps_four_products_to_each_dsp():
     # Its defaults: 9 terms of two pixels and two filters.
     synthesis = synthesise(KERNELS, "swath_packed_dot")
     assert synthesis.resources.dsp == 36 // 4
-    assert synthesis.depths["swath_adder_tree"].luts == 1
+    assert synthesis.depths["swath_tree"].luts == 1
 
 
 def test_depth_is_the_longest_path_to_each_files_registers():

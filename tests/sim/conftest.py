@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from swath.graph.constants import ADDRESS_BITS, TABLE_BITS
 from swath.hw import hdl, top
 from swath.sim.cocotb_run import Bench, BenchOptions, run_bench
 
@@ -37,11 +38,11 @@ def options(request, seed, tmp_path):
 
 @pytest.fixture
 def run_module(options):
-    def run(bench, kernel, parameters, job, data=None):
+    def run(bench, kernel, parameters, job):
         name = f"swath_{kernel}"
         files = hdl.sources(hdl.KERNELS, name)
         run_bench(
-            Bench(module=bench, top=name, sources=files, data=data or {}, job=job, parameters=parameters),
+            Bench(module=bench, top=name, sources=files, data={}, job=job, parameters=parameters),
             options,
         )
 
@@ -50,19 +51,34 @@ def run_module(options):
 
 @pytest.fixture
 def bench(run_module):
-    """Runs benches/stream.py. `ports` are inputs that hold still."""
+    """Runs benches/stream.py. `ports` are inputs that hold still. Several streams go by their names."""
 
-    def run(kernel, parameters, inputs, expected, prefix="", files=None, ports=None):
+    def streams(beats, default):
+        named = beats if isinstance(beats, dict) else {default: beats}
+        return {port: [f"{beat:x}" for beat in each] for port, each in named.items()}
+
+    def run(kernel, parameters, inputs, expected, tables=(), ports=None):
         job = {
-            "inputs": [f"{beat:x}" for beat in inputs],
-            "expected": [f"{beat:x}" for beat in expected],
+            "inputs": streams(inputs, "s_axis"),
+            "expected": streams(expected, "m_axis"),
+            "load": [f"{word:x}" for word in load_bus(tables)],
             "ports": ports or {},
             "quiet_cycles": 3000,
         }
-        data = {f"{prefix}_{name}.mem": memory.hex().encode() for name, memory in (files or {}).items()}
-        run_module("stream", kernel, parameters, job, data)
+        run_module("stream", kernel, parameters, job)
 
     return run
+
+
+def load_bus(tables):
+    """What swath_loader would put on the bus, a word for each clock."""
+    for number, memory in enumerate(tables):
+        for address, word in enumerate(memory.words()):
+            pieces = np.pad(word, (0, -len(word) % 4)).view("<u4").tolist()
+            for index, piece in enumerate(pieces, 1):
+                strobes = 2 | (index == len(pieces))
+                yield ((strobes << TABLE_BITS | number) << ADDRESS_BITS | address) << 32 | piece
+    yield from [0] * 4 * bool(tables)
 
 
 @pytest.fixture

@@ -18,17 +18,37 @@ output  [255:0] features_TDATA;
 output   features_TVALID;
 input   features_TREADY;
 
+localparam BEATS = 0, STRUCTURE = 0;
+
 wire [127:0] codes;
 wire ready;
 reg running;
 
-always @(posedge ap_clk) running <= #0 ap_rst_n && (running || ap_start);
+// As in the real one, the constants are built in: after the first reset, it loads them from a file.
+reg [127:0] constants [0:BEATS-1];
+integer beat = 0;
+wire [swath_pkg::LOAD_BITS-1:0] load;
+wire [31:0] checksum;
+wire taken;
+
+initial $readmemh("./swath_hls_constants.dat", constants);
+
+swath_loader #(.ID_STRUCTURE(STRUCTURE)) u_loader (
+    .clk(ap_clk), .rst(!ap_rst_n), .forget(beat == 0), .may_start(1'b1), .loading(), .checksum(checksum), .load(load),
+    .s_axis_tdata(constants[beat]), .s_axis_tlast(beat == BEATS - 1), .s_axis_tvalid(beat < BEATS), .s_axis_tready(taken)
+);
+
+always @(posedge ap_clk) begin
+    if (taken) beat <= beat + 1;
+    if (!ap_rst_n && (beat < BEATS || checksum == 0)) beat <= 0;
+    running <= #0 ap_rst_n && checksum != 0 && (running || ap_start);
+end
 
 assign {ap_done, ap_ready, ap_idle} = {2'b00, !running};
 assign pixels_TREADY = ready && running;
 
 swath_core u_core (
-    .clk(ap_clk), .rst(!ap_rst_n), .layer_crcs(),
+    .clk(ap_clk), .rst(!ap_rst_n), .load(load), .layer_crcs(),
     .s_axis_tdata(pixels_TDATA), .s_axis_tvalid(pixels_TVALID && running), .s_axis_tready(ready),
     .m_axis_tdata(codes), .m_axis_tvalid(features_TVALID), .m_axis_tready(features_TREADY)
 );

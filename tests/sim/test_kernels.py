@@ -5,11 +5,15 @@ from itertools import product
 import numpy as np
 import pytest
 
+from swath.detector.blocks import CBS
 from swath.graph import arithmetic as arith
 from swath.graph.nodes import Dense, ScaledTable, SqueezeExcite, Thresholds
 from swath.graph.stream import to_words
 from swath.hw import memories
-from tests.chains import activate, dense, execute, round_half_even, windows
+from swath.hw.operators import operators
+from swath.hw.plan import Folding
+from swath.hw.ram import Kind
+from tests.chains import activate, dense, execute, make_chain, round_half_even, windows
 
 
 def paired(values, lanes):
@@ -53,7 +57,16 @@ def test_resize(bench, rng):
         (5, 7, 3, 2),
         *(
             pytest.param(*shape, marks=pytest.mark.regression)
-            for shape in [(1, 3, 3, 1), (4, 6, 1, 2), (6, 8, 3, 2), (2, 1, 3, 2), (5, 4, 3, 1), (3, 5, 1, 1)]
+            for shape in [
+                (1, 3, 3, 1),
+                (4, 6, 1, 2),
+                (6, 8, 3, 2),
+                (2, 1, 3, 2),
+                (5, 4, 3, 1),
+                (3, 5, 1, 1),
+                (2, 3, 5, 1),
+                (7, 6, 5, 1),
+            ]
         ),
     ],
 )
@@ -68,9 +81,10 @@ def test_window(bench, rng, height, width, kernel, stride):
     shape = {"HEIGHT": height, "WIDTH": width, "KERNEL": kernel, "STRIDE": stride}
     bench(
         "window",
-        shape | {"CHANNELS": 6, "LANES": 2, "PAD_CODE": 9},
+        shape | {"CHANNELS": 6, "LANES": 2},
         to_words(frames.reshape(-1, 2), 4),
         beats,
+        ports={"pad_code": 9},
     )
 
 
@@ -85,8 +99,7 @@ def run_mvu(bench, weights, vectors, terms, filters, bits):
         shape | {"INPUT_BITS": bits, "WEIGHT_BITS": bits, "SUM_BITS": sum_bits},
         to_words(paired(vectors, terms), bits),
         to_words(paired(vectors @ weights.T, filters), sum_bits),
-        "mvu",
-        {"weights": memories.Memory(words, bits)},
+        [memories.Memory(words, bits)],
     )
 
 
@@ -111,14 +124,13 @@ def test_threshold_at_each_step(bench, rng):
     thresholds[0, 5:9] = thresholds[0, 5]
     activation = Thresholds(bits=4, thresholds=thresholds, values=rng.integers(0, 16, (6, 18)))
     sums = np.concatenate([thresholds.T - 1, thresholds.T, np.full((1, 6), -2047), np.full((1, 6), 2047)])
-    sums = rng.permutation(sums).reshape(-1, 2, 6)
+    sums = rng.permutation(sums)
     bench(
         "threshold",
         {"CHANNELS": 6, "LANES": 2, "SUM_BITS": 12},
-        to_words(paired(sums, 2), 12),
-        to_words(paired(activate(activation, sums), 2), 4),
-        "threshold",
-        memories.threshold_memories(activation, 2, 12),
+        to_words(sums.reshape(-1, 2), 12),
+        to_words(activate(activation, sums).reshape(-1, 2), 4),
+        memories.activation_memories(activation, 2, 12),
     )
 
 
@@ -130,14 +142,13 @@ def test_scaled_table_on_ties_and_past_both_ends(bench, rng):
         shift=3,
         table=rng.integers(0, 64, 256),
     )
-    sums = rng.integers(-300, 300, (150, 2, 4))
+    sums = rng.integers(-300, 300, (200, 4))
     bench(
         "scaled_table",
-        {"CHANNELS": 4, "LANES": 2, "SUM_BITS": 20, "OUTPUT_BITS": 6, "SHIFT": 3},
-        to_words(paired(sums, 2), 20),
-        to_words(paired(activate(activation, sums), 2), 6),
-        "table",
-        memories.table_memories(activation, 2),
+        {"CHANNELS": 4, "LANES": 2, "SUM_BITS": 20, "OUTPUT_BITS": 6},
+        to_words(sums.reshape(-1, 2), 20),
+        to_words(activate(activation, sums).reshape(-1, 2), 6),
+        memories.activation_memories(activation, 2, 20),
     )
 
 
@@ -145,6 +156,71 @@ def test_unpair_drops_the_dummy_of_an_odd_row(bench, rng):
     rows = rng.integers(0, 16, (12, 6, 8))
     inputs = to_words(paired(rows.reshape(-1, 2, 8), 2), 4)
     bench("unpair", {"WIDTH": 5}, inputs, to_words(rows[:, :5].reshape(-1, 4), 4))
+
+
+def lanes(codes, count=2):
+    return to_words(codes.reshape(-1, count), 4)
+
+
+def test_pair_gives_an_odd_row_a_dummy(bench, rng):
+    rows = rng.integers(0, 16, (12, 5, 6))
+    pairs = np.pad(rows, [(0, 0), (0, 1), (0, 0)]).reshape(-1, 2, 6)
+    bench("pair", {}, lanes(rows), to_words(paired(pairs, 2), 4))
+
+
+def test_fork(bench, rng):
+    beats = rng.integers(0, 256, 400).tolist()
+    bench("fork", {}, beats, {"m_axis": beats, "m_other": beats})
+
+
+def test_slice(bench, rng):
+    pixels = rng.integers(0, 16, (100, 8))
+    bench("slice", {}, lanes(pixels), lanes(pixels[:, 2:6]))
+
+
+def test_concat(bench, rng):
+    pixels = rng.integers(0, 16, (80, 10))
+    bench("concat", {}, {"s_axis": lanes(pixels[:, :4]), "s_other": lanes(pixels[:, 4:])}, lanes(pixels))
+
+
+def test_add_on_every_pair_of_codes(bench, rng):
+    first, second = rng.permutation(list(product(range(16), repeat=2))).T
+    inputs = {"s_axis": lanes(first), "s_other": lanes(second)}
+    bench("add", {}, inputs, lanes((first + second - 2).clip(0, 15)), [memories.scalar(2)])
+
+
+def test_max_pool(bench, rng):
+    # Mostly small codes, or every square would hold a 15.
+    frames = (16 * rng.random((4, 6, 7, 4)) ** 12).astype(int)
+    expected = np.stack([windows(frame, 5, 1, 0).max(axis=(2, 3)) for frame in frames])
+    bench("max_pool", {"HEIGHT": 6}, lanes(frames), lanes(expected))
+
+
+def test_upsample(bench, rng):
+    rows = rng.integers(0, 16, (15, 3, 4))
+    bench("upsample", {}, lanes(rows), lanes(rows.repeat(2, axis=0).repeat(2, axis=1)))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "shape", "kind"),
+    [
+        (1, 1, (3, 4, 6), Kind.URAM),
+        *(
+            pytest.param(*case, marks=pytest.mark.regression)
+            for case in [
+                (3, 1, (6, 12, 1), Kind.BRAM),
+                (3, 2, (1, 1, 4), Kind.LUTRAM),
+                (1, 2, (2, 3, 2), Kind.URAM),
+            ]
+        ),
+    ],
+)
+def test_conv_at_odd_foldings(bench, kernel, stride, shape, kind):
+    chain = make_chain(3, 5, [(CBS, 6, 1, 1, 4, 4), (CBS, 12, kernel, stride, 4, 4)])
+    operator = operators(chain.graph)["layer1"]
+    folding = Folding(lanes=shape[0], filters=shape[1], out_lanes=shape[2], weights=kind, rows=kind)
+    streams = lanes(chain.expected["layer0"], shape[0]), lanes(chain.expected["layer1"], shape[2])
+    bench("conv", operator.parameters(folding), *streams, operator.tables(folding))
 
 
 def test_mean_on_ties(bench):
@@ -159,10 +235,9 @@ def test_dense_on_ties_and_past_both_ends(bench, rng):
     vectors = rng.integers(0, 256, (40, 3))
     bench(
         "dense",
-        {"INPUTS": 3, "OUTPUTS": 3, "SHIFT": 1},
+        {"INPUTS": 3, "OUTPUTS": 3},
         vectors.flatten().tolist(),
         dense(layer, vectors).flatten().tolist(),
-        "dense",
         memories.dense_memories(layer),
     )
 
@@ -181,9 +256,6 @@ def test_se_with_a_buffer_of_exactly_one_frame(bench, rng):
     frames = np.stack(
         [rng.integers(0, top, (3, 5, 8)) for top in (16, 4, 16, 1, 9)] + [np.full((3, 5, 8), 15)]
     )
-    expected = np.stack([execute(node, frame, 4) for frame in frames])
-    shifts = {"REDUCE_SHIFT": 10, "EXPAND_SHIFT": 8, "SHIFT": 7, "OUTPUT_ZERO": 3}
+    expected = np.stack([execute(node, [frame], 4) for frame in frames])
     inputs, outputs = (to_words(codes.reshape(-1, 2), 4) for codes in (frames, expected))
-    bench(
-        "se", shifts | {"PIXELS": 15, "BUFFER_WORDS": 30}, inputs, outputs, "se", memories.se_memories(node)
-    )
+    bench("se", {"PIXELS": 15, "BUFFER_WORDS": 30}, inputs, outputs, memories.se_memories(node))

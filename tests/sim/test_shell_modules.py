@@ -29,8 +29,11 @@ def test_async_fifo(run_module):
 def test_requantize_on_every_value(vectors, shift):
     values = np.arange(-256, 256)
     codes = [{}, *({"code": int(code)} for code in requantize(values, shift, 4))]
-    clocks = [({"value": int(value) & 511}, due) for value, due in zip([*values, 0], codes, strict=True)]
-    vectors("requantize", {"VALUE_BITS": 9, "SHIFT": shift, "CODE_BITS": 4}, clocks)
+    clocks = [
+        ({"value": int(value) & 511, "shift": shift}, due)
+        for value, due in zip([*values, 0], codes, strict=True)
+    ]
+    vectors("requantize", {"VALUE_BITS": 9, "CODE_BITS": 4}, clocks)
 
 
 @pytest.mark.regression

@@ -16,6 +16,7 @@ from swath.sim.scenarios import SCENARIOS
 from swath.sim.top_bench import FULL_SIZE_SCENARIOS, run_top_bench
 from tests.chains import make_chain, named_chain, with_wrong_weight
 from tests.fake_hls import write_fake_hls_verilog
+from tests.networks import little_yolo
 
 CORE_SCENARIOS = ["tiles_back_to_back", "reset_with_a_full_pipeline"]
 
@@ -60,8 +61,14 @@ def test_random_chains(index, seed, options, tmp_path):
 
     height, width = rng.integers(5, [12, 20]).tolist()
     chain = make_chain(height, width, [layer() for _ in range(rng.integers(1, 5))], seed)
-    fastest = max(height * width, *(folding.cycles for folding in chain.fabric().foldings.values()))
+    fastest = chain.fabric().estimate.period
     run(chain, chain.fabric(fastest * int(rng.integers(1, 4))), CORE_SCENARIOS, options, tmp_path)
+
+
+@pytest.mark.regression
+def test_forks_joins_and_two_outputs(options, tmp_path):
+    chain = little_yolo()
+    run(chain, chain.fabric(), [*CORE_SCENARIOS, "constants_load_and_read_back"], options, tmp_path)
 
 
 @pytest.mark.regression

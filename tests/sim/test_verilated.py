@@ -1,14 +1,18 @@
 """The fabric as a Verilated library."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from swath.graph.errors import SwathError
 from swath.graph.preprocess import Preprocessing
+from swath.hw.plan import Fifo
 from swath.hw.top import write_top
 from swath.sim.compare import compare
-from swath.sim.verilated import VerilatedFabric
+from swath.sim.verilated import DMA_OUT, VerilatedFabric
 from tests.chains import named_chain, with_wrong_weight
+from tests.networks import little_yolo, random_network
 
 
 def library(fabric, folder):
@@ -28,7 +32,7 @@ def test_deep_samples_go_through_the_shells_preprocessing(rng, tmp_path):
     stretch = Preprocessing.stretch([100, 0, 2000], [3000, 4095, 2100], bands=[3, 1, 0])
     codes, tile = library(chain.fabric(), tmp_path).trace(source[None], stretch), stretch.tile(source, 12, 20)
     assert np.array_equal(codes["pixels"][0], tile)
-    assert np.array_equal(codes["layer1_se"][0], chain.golden(tile))
+    assert np.array_equal(codes["layer1_se"][0], chain.golden(tile)[0])
 
 
 def test_a_wrong_weight_shows_at_its_layer(tmp_path):
@@ -39,15 +43,44 @@ def test_a_wrong_weight_shows_at_its_layer(tmp_path):
     assert "channel 3" in second.first_mismatch
 
 
-def test_a_missing_or_short_memory_file_is_refused(tmp_path):
-    fabric = named_chain("stem").fabric()
-    write_top(fabric, "rtl", tmp_path)
-    (tmp_path / "layer0_level2.mem").write_text("0\n")
-    with pytest.raises(SwathError, match=r"layer0_level2\.mem has 1 words, not 16"):
-        VerilatedFabric(fabric, tmp_path)
-    (tmp_path / "layer0_level2.mem").unlink()
-    with pytest.raises(SwathError, match=r"layer0_level2\.mem is missing"):
-        VerilatedFabric(fabric, tmp_path)
+def assert_exact_under_stalls(simulator, chain, stall_seeds):
+    """Enough tiles to fill the whole pipeline."""
+    expected = {name: np.concatenate([codes] * 3) for name, codes in chain.expected.items()}
+    stalls = 0
+    for stall_seed in stall_seeds:
+        run = simulator.run(np.concatenate([chain.tiles] * 3), stall_seed=stall_seed)
+        assert [check for check in compare("rtl", expected, run.codes) if check.mismatches] == []
+        stalls += run.traffic[DMA_OUT].stalls
+    assert stalls > 0
+
+
+def test_one_fabric_runs_two_sets_of_weights_through_every_operator(tmp_path):
+    first, second = little_yolo(0), little_yolo(1)
+    assert not np.array_equal(first.golden(first.tiles[0])[1], second.golden(first.tiles[0])[1])
+    simulator = library(first.fabric(), tmp_path)
+    for chain in (first, second, first):
+        simulator.load(chain.fabric())
+        assert_exact_under_stalls(simulator, chain, range(3))
+    with pytest.raises(SwathError, match="has another structure"):
+        simulator.load(named_chain("stem").fabric())
+
+
+@pytest.mark.parametrize("index", [0, *(pytest.param(n, marks=pytest.mark.regression) for n in range(1, 12))])
+def test_random_forks_and_joins_never_deadlock_and_always_match(index, seed, tmp_path):
+    chain = random_network(seed, index)
+    fabric = chain.fabric(chain.fabric().estimate.period * (1, 2, 30)[index % 3])
+    assert_exact_under_stalls(library(fabric, tmp_path), chain, range(5))
+
+
+@pytest.mark.regression
+def test_a_fifo_too_small_does_deadlock(tmp_path):
+    """So the runs above could fail."""
+    fabric, edge = little_yolo().fabric(), "layer1_merge -> layer5"
+    plan = fabric.plan.model_copy(
+        update={"fifos": fabric.plan.fifos | {edge: Fifo(pixels=8, memory="lutram")}}
+    )
+    with pytest.raises(SwathError, match="the RTL hung"):
+        library(replace(fabric, plan=plan), tmp_path).run(little_yolo().tiles[:1])
 
 
 @pytest.mark.regression

@@ -1,0 +1,112 @@
+"""Which edges need a FIFO, and how deep, so that no fork and join can deadlock or slow the core.
+
+Let every stream flow evenly, a frame in each period, and let each start as early as the lags before it
+allow. A FIFO gets room for all that waits in it under that schedule. The kernels start work as soon as they
+can, so they are never behind a schedule that fits their buffers. And a stall only delays a beat: which beats
+can move does not depend on timing. So a core that can keep this schedule can't deadlock under any other.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from math import ceil
+
+from ..graph.graph import INPUT, Graph
+from ..graph.nodes import Slice
+from ..graph.packet import word_bits
+from ..graph.stream import Stream
+from .board import URAM_WIDTH, Resources
+from .operators import Operators
+from .operators.base import divisors, fifo_luts, outlet_luts
+from .plan import Fifo
+from .ram import Kind, Ram
+
+DMA = "DMA"  # reads the outputs
+_FIFO_CLOCKS = 24  # through the deepest kind, and the changes of width around it
+_SPARE_PIXELS = 2  # one arrives while one leaves
+
+
+@dataclass(frozen=True)
+class Edge:
+    name: str
+    source: str
+    reader: str
+    stream: Stream
+
+    def ram(self, fifo: Fifo, narrowest: int) -> Ram:
+        """The FIFO's memory, in words of at least `narrowest` bits that never span two pixels."""
+        pixel = self.stream.channels * self.stream.bits
+        widths = [width for width in divisors(pixel) if width % narrowest == 0]
+        filling = max((width for width in widths if width <= URAM_WIDTH), default=narrowest)
+        width = filling if fifo.memory is Kind.URAM else narrowest
+        return Ram(width, max(2, fifo.pixels * pixel // width))
+
+
+def fifo_cost(ram: Ram, kind: Kind) -> Resources:
+    if kind is Kind.LUTRAM:
+        return Resources(lut=fifo_luts(*ram))
+    return ram.cost(kind) + Resources(lut=6 * ram.depth.bit_length() + outlet_luts(ram.width, 7))
+
+
+def edges(graph: Graph) -> dict[str, list[Edge]]:
+    """Each reader's, in the order of its inputs."""
+    streams, seen = graph.streams(), Counter[str]()
+
+    def edge(source: str, reader: str) -> Edge:
+        seen[name := f"{source} -> {reader}"] += 1
+        return Edge(name if seen[name] == 1 else f"{name} ({seen[name]})", source, reader, streams[source])
+
+    readers = {node.name: node.sources for node in graph.nodes} | {
+        DMA: tuple(out.source for out in graph.outputs)
+    }
+    return {reader: [edge(source, reader) for source in sources] for reader, sources in readers.items()}
+
+
+def output_width(graph: Graph) -> int:
+    """One output leaves a pixel a beat. Several take turns, in words that fit a URAM."""
+    whole = word_bits(graph.output_streams())
+    return whole if len(graph.outputs) == 1 else max(n for n in divisors(whole) if n <= URAM_WIDTH)
+
+
+def least_pixels(graph: Graph, operators: Operators, period: int) -> dict[Edge, int]:
+    """The FIFOs that a core needs at `period` cycles a tile."""
+    reading = edges(graph)
+    readers = Counter(edge.source for each in reading.values() for edge in each)
+    slices = {node.name for node in graph.nodes if isinstance(node, Slice)}
+
+    def is_buffered(edge: Edge, unheld: float = 0) -> bool:
+        # A slice is always ready, if what follows it is. It gives its channels in bursts.
+        bursts = readers[edge.source] > 1 or edge.source in slices
+        return edge.reader not in slices and (bursts or len(reading[edge.reader]) > 1 or unheld > 0)
+
+    def through(edge: Edge) -> float:
+        return 1 / edge.stream.pixels + _FIFO_CLOCKS / period
+
+    starts, waits = {INPUT: 0.0}, {}  # in frames
+    for name, operator in operators.items():
+        lag = operator.lag()
+        buffered = [edge for edge in reading[name] if is_buffered(edge, lag.unheld)]
+        start = max(
+            starts[edge.source] + (through(edge) if edge in buffered else 0) for edge in reading[name]
+        )
+        waits |= {edge: start - starts[edge.source] + lag.unheld for edge in buffered}
+        starts[name] = start + lag.frames + lag.clocks / period
+
+    outputs = reading[DMA]
+    ends = [starts[edge.source] + through(edge) + 1 for edge in outputs]
+    drains = [edge.stream.values * edge.stream.bits / output_width(graph) / period for edge in outputs]
+    for edge, turn in zip(outputs, _turns(ends, drains), strict=True):
+        if is_buffered(edge):
+            waits[edge] = max(turn - starts[edge.source], through(edge))
+    return {edge: ceil(round(wait * edge.stream.pixels, 6)) + _SPARE_PIXELS for edge, wait in waits.items()}
+
+
+def _turns(ends: list[float], drains: list[float]) -> list[float]:
+    """When each output's turn on the DMA's stream begins. It lasts until its frame has ended and drained,
+    and the first output's turn follows the last's of the tile before."""
+    turns = [min(ends) - 1]
+    for _ in range(2):  # the drains fit in a period, so the second round repeats for ever
+        first = turns[-1] if len(turns) == 1 else turns[-1] - 1
+        turns = [first]
+        for end, drain in zip(ends, drains, strict=True):
+            turns.append(max(end, turns[-1] + drain))
+    return turns[:-1]

@@ -1,0 +1,126 @@
+"""The RTL core as kernels and the streams between them, from a graph and its plan."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..graph.graph import INPUT, Graph
+from ..graph.packet import word_bits
+from .board import Resources
+from .buffers import DMA, Edge, edges, fifo_cost, output_width
+from .operators import operators
+from .operators.routes import ConcatOperator, concat_luts
+from .plan import Plan
+from .ram import Kind
+
+TABLES_A_LAYER = 16
+LAYER_LUTS = 110  # its stop on the load bus, its CRC, and that CRC's place in the registers
+
+
+class Wire(NamedTuple):
+    name: str
+    width: int
+
+
+@dataclass(frozen=True)
+class Instance:
+    name: str
+    module: str
+    parameters: dict[str, int]
+    ports: dict[str, Wire]
+    layer: int | None  # its number on the load bus, if it has tables
+
+
+class Netlist:
+    """A layer's output stream has the layer's name."""
+
+    def __init__(self, graph: Graph, plan: Plan) -> None:
+        self.instances: list[Instance] = []
+        self.wires: list[Wire] = []
+        self.layer_outputs: dict[str, Wire] = {}
+        self.costs: dict[str, Resources] = defaultdict(Resources)  # each reader's, with the FIFOs before it
+        self._plan, self._made = plan, Counter[str]()
+
+        reading = edges(graph)
+        self._readers = Counter(edge.source for each in reading.values() for edge in each)
+        self._latest = {INPUT: Wire("s_axis", graph.input.channels * graph.input.bits)}
+        for number, (name, operator) in enumerate(operators(graph).items()):
+            folding, self._owner = plan.layers[name], name
+            inputs = [self._carry(edge, folding.lanes * edge.stream.bits) for edge in reading[name]]
+            output = Wire(name, (folding.out_lanes or folding.lanes) * operator.output.bits)
+            if isinstance(operator, ConcatOperator):
+                self._take_turns(
+                    inputs, [stream.channels // folding.lanes for stream in operator.inputs], output
+                )
+            else:
+                ports = dict(zip(("s_axis", "s_other"), inputs, strict=False)) | {"m_axis": output}
+                layer = number if operator.has_tables else None
+                self._place(Instance(name, operator.module, operator.parameters(folding), ports, layer))
+            self.costs[name] += operator.cost(folding) + Resources(lut=LAYER_LUTS)
+            self._latest[name] = self.layer_outputs[name] = output
+
+        self._owner, width = DMA, output_width(graph)
+        outputs = [self._carry(edge, width) for edge in reading[DMA]]
+        words = [edge.stream.values * edge.stream.bits // width for edge in reading[DMA]]
+        self.costs[DMA] += Resources(lut=concat_luts(width) * (len(outputs) - 1))
+        self.output = self._resize(self._take_turns(outputs, words), word_bits(graph.output_streams()))
+
+    def _carry(self, edge: Edge, width: int) -> Wire:
+        """Brings a stream to one of its readers: a fork if others are still to come, a FIFO, the width."""
+        wire = self._latest[edge.source]
+        self._readers[edge.source] -= 1
+        if self._readers[edge.source]:
+            rest = self._latest[edge.source] = self._new_wire(wire.width)
+            wire = self._add("fork", {"WIDTH": wire.width}, {"s_axis": wire, "m_other": rest}, wire.width, 5)
+        if fifo := self._plan.fifos.get(edge.name):
+            ram = edge.ram(fifo, math.lcm(wire.width, width))
+            parameters, ports = (
+                {"WIDTH": ram.width, "DEPTH": ram.depth},
+                {"s_axis": self._resize(wire, ram.width)},
+            )
+            if fifo.memory is Kind.LUTRAM:
+                wire = self._add("fifo", parameters, ports, ram.width)
+            else:
+                wire = self._add("frame_buffer", parameters | {"KIND": fifo.memory.code}, ports, ram.width)
+            self.costs[self._owner] += fifo_cost(ram, fifo.memory)
+        return self._resize(wire, width)
+
+    def _resize(self, wire: Wire, width: int) -> Wire:
+        if wire.width == width:
+            return wire
+        wide = math.lcm(wire.width, width)
+        luts = 10 * (wide > wire.width) + (10 + wide - width) * (wide > width)
+        return self._add(
+            "resize", {"IN_WIDTH": wire.width, "OUT_WIDTH": width}, {"s_axis": wire}, width, luts
+        )
+
+    def _take_turns(self, wires: Sequence[Wire], beats: Sequence[int], output: Wire | None = None) -> Wire:
+        joined = wires[0]
+        for n in range(1, len(wires)):
+            parameters = {"WIDTH": joined.width, "BEATS": sum(beats[:n]), "OTHER_BEATS": beats[n]}
+            ports = {"s_axis": joined, "s_other": wires[n]}
+            joined = output if output and n == len(wires) - 1 else self._new_wire(joined.width)
+            self._place(Instance(joined.name, "swath_concat", parameters, ports | {"m_axis": joined}, None))
+        return joined
+
+    def _add(
+        self, kernel: str, parameters: dict[str, int], ports: dict[str, Wire], width: int, luts: int = 0
+    ) -> Wire:
+        output = self._new_wire(width)
+        self._place(
+            Instance(
+                f"{output.name}_{kernel}", f"swath_{kernel}", parameters, ports | {"m_axis": output}, None
+            )
+        )
+        self.costs[self._owner] += Resources(lut=luts)
+        return output
+
+    def _place(self, instance: Instance) -> None:
+        self.instances.append(instance)
+        self.wires += [wire for port, wire in instance.ports.items() if port.startswith("m_")]
+
+    def _new_wire(self, width: int) -> Wire:
+        self._made[self._owner] += 1
+        return Wire(f"{self._owner}__{self._made[self._owner]}", width)

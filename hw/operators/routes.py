@@ -1,0 +1,110 @@
+"""The operators with no weights."""
+
+import math
+
+from ...graph.nodes import Add, Concat, MaxPool, Slice, Upsample
+from ..board import Resources
+from ..memories import Memory, scalar
+from ..plan import Folding
+from ..ram import Ram
+from .base import Lag, Operator, Window, divisors, outlet_luts, unpair_luts
+
+
+class SliceOperator(Operator[Slice]):
+    module = "swath_slice"
+
+    def foldings(self) -> list[Folding]:
+        whole = math.gcd(self.source.channels, self.node.first, self.node.channels)
+        return [Folding(lanes=lanes) for lanes in divisors(whole)]
+
+    def logic(self, folding: Folding) -> Resources:
+        return Resources(lut=15 + folding.lanes * self.source.bits)
+
+    def parameters(self, folding: Folding) -> dict[str, int]:
+        channels = {"BEATS": self.source.channels, "FIRST": self.node.first, "KEPT": self.node.channels}
+        beats = {name: count // folding.lanes for name, count in channels.items()}
+        return {"WIDTH": folding.lanes * self.source.bits} | beats
+
+
+class ConcatOperator(Operator[Concat]):
+    """The generator chains a swath_concat for each source after the first."""
+
+    module = "swath_concat"
+
+    def logic(self, folding: Folding) -> Resources:
+        return Resources(lut=concat_luts(folding.lanes * self.source.bits) * (len(self.inputs) - 1))
+
+    def parameters(self, folding: Folding) -> dict[str, int]:
+        return {"WIDTH": folding.lanes * self.source.bits}
+
+
+def concat_luts(width: int) -> int:
+    return 30 + 2 * width
+
+
+class AddOperator(Operator[Add]):
+    module = "swath_add"
+    has_tables = True
+
+    def logic(self, folding: Folding) -> Resources:
+        word = folding.lanes * self.source.bits
+        return Resources(lut=5 + 4 * word + outlet_luts(word, 1))
+
+    def parameters(self, folding: Folding) -> dict[str, int]:
+        return {"BITS": self.source.bits, "LANES": folding.lanes}
+
+    def tables(self, folding: Folding) -> list[Memory]:
+        return [scalar(self.node.zero_point)]
+
+
+class MaxPoolOperator(Operator[MaxPool]):
+    module = "swath_max_pool"
+
+    @property
+    def _window(self) -> Window:
+        return Window(self.source, self.node.kernel, 1)
+
+    def cycles(self, folding: Folding) -> int:
+        return self._window.cycles(folding.lanes, 1)
+
+    def lag(self) -> Lag:
+        lag = self._window.lag(40)
+        return lag._replace(frames=lag.frames + 4 / self.output.pixels)  # as a convolution's pairs take
+
+    def rams(self, folding: Folding) -> dict[str, list[Ram]]:
+        return {"rows": self._window.rows(folding.lanes)}
+
+    def logic(self, folding: Folding) -> Resources:
+        lanes, bits, kernel = folding.lanes, self.source.bits, self.node.kernel
+        trees = 2 * lanes * bits * (kernel + 3) * (kernel - 1)
+        ordering = outlet_luts(2 * lanes * bits, 6) + unpair_luts(self.output, bits, lanes, lanes)
+        return Resources(lut=self._window.luts(lanes) + trees + ordering)
+
+    def parameters(self, folding: Folding) -> dict[str, int]:
+        shape = {"HEIGHT": self.source.height, "KERNEL": self.node.kernel}
+        return shape | _row_parameters(self, folding)
+
+
+class UpsampleOperator(Operator[Upsample]):
+    module = "swath_upsample"
+
+    def lag(self) -> Lag:
+        return Lag(1 / self.source.height, 16)
+
+    def rams(self, folding: Folding) -> dict[str, list[Ram]]:
+        source = self.source
+        return {
+            "rows": [Ram(folding.lanes * source.bits, 2 * source.width * source.channels // folding.lanes)]
+        }
+
+    def logic(self, folding: Folding) -> Resources:
+        return Resources(lut=100 + outlet_luts(folding.lanes * self.source.bits, 2))
+
+    def parameters(self, folding: Folding) -> dict[str, int]:
+        return _row_parameters(self, folding)
+
+
+def _row_parameters(operator: MaxPoolOperator | UpsampleOperator, folding: Folding) -> dict[str, int]:
+    source = operator.source
+    shape = {"WIDTH": source.width, "CHANNELS": source.channels, "BITS": source.bits}
+    return shape | {"LANES": folding.lanes, "ROW_KIND": folding.kind("rows").code}

@@ -1,0 +1,66 @@
+"""A plan: every choice that turns a graph into the RTL core. Its file is TOML, for an engineer to edit."""
+
+from pathlib import Path
+from typing import Annotated
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field
+
+from .ram import Kind
+from .toml_files import read_model
+
+FORMAT_VERSION = 1
+
+Count = Annotated[int, Field(ge=1, le=10**7)]
+Memory = Annotated[Kind, Field(strict=False)]
+
+_HEADER = """A plan from `swath plan`. Edit it, and build from it with `plan = "this file"` in the design.
+lanes, out_lanes: channels a beat. filters: output channels a clock. Memories: lutram, bram or uram.
+A FIFO that is left out is sized for you. One that is too small is refused."""
+
+
+class Folding(BaseModel):
+    """How much of one layer works at once, and where it keeps what. A layer sets only what it has."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    lanes: Count
+    filters: Count | None = None
+    out_lanes: Count | None = None
+    weights: Memory | None = None
+    activation: Memory | None = None
+    rows: Memory | None = None
+    frame: Memory | None = None
+
+    def kind(self, role: str) -> Kind:
+        return getattr(self, role) or Kind.LUTRAM
+
+
+class Fifo(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    pixels: Count
+    memory: Memory
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+    layers: dict[str, Folding]
+    fifos: dict[str, Fifo] = {}  # by their edges' names
+
+    def text(self) -> str:
+        document = tomlkit.document()
+        for line in _HEADER.splitlines():
+            document.add(tomlkit.comment(line))
+        document["version"] = FORMAT_VERSION
+        for section, entries in self.model_dump(mode="json", exclude_none=True).items():
+            document[section] = table = tomlkit.table()
+            for name, entry in entries.items():
+                table[name] = tomlkit.inline_table()
+                table[name].update(entry)  # type: ignore[union-attr]
+        return tomlkit.dumps(document)
+
+
+def load_plan(path: Path) -> Plan:
+    return read_model(path, Plan, "plan", FORMAT_VERSION)

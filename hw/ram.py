@@ -1,0 +1,56 @@
+"""The three kinds of memory, and what a RAM of some shape takes in each."""
+
+import enum
+from math import ceil
+from typing import NamedTuple
+
+from .board import URAM_DEPTH, URAM_WIDTH, Resources
+
+SMALL_TABLE = 8192  # bits; an activation's smaller tables are always in LUTs
+
+# An 18-kbit block's shapes, as (width, depth). A 36-kbit block is two of them.
+_BLOCK_SHAPES = ((1, 16384), (2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512))
+_MUX_INPUTS = 4  # of one LUT
+
+
+class Kind(enum.StrEnum):
+    LUTRAM = "lutram"
+    BRAM = "bram"
+    URAM = "uram"
+
+    @property
+    def code(self) -> int:
+        """As the kernels' parameters take it."""
+        return list(Kind).index(self)
+
+
+class Ram(NamedTuple):
+    """One port writes and one reads."""
+
+    width: int
+    depth: int
+
+    @property
+    def bits(self) -> int:
+        return self.width * self.depth
+
+    def cost(self, kind: Kind = Kind.LUTRAM) -> Resources:
+        if kind is Kind.URAM:
+            rows = ceil(self.depth / URAM_DEPTH)
+            return Resources(uram=rows * ceil(self.width / URAM_WIDTH), lut=self._row_select(rows))
+        if kind is Kind.BRAM:
+            halves, rows = min(
+                (ceil(self.width / width) * ceil(self.depth / depth), ceil(self.depth / depth))
+                for width, depth in _BLOCK_SHAPES
+            )
+            return Resources(bram36=halves / 2, lut=self._row_select(rows))
+        if self.depth == 1:
+            return Resources()
+        # Eight LUTs hold 32 words of 14 bits, or 64 of 7.
+        rows = ceil(self.depth / 64)
+        return Resources(
+            lut=8 * rows * ceil(self.width / (14 if self.depth <= 32 else 7)) + self._row_select(rows)
+        )
+
+    def _row_select(self, rows: int) -> int:
+        return rows + self.width * ceil(rows / _MUX_INPUTS) if rows > 1 else 0
