@@ -14,7 +14,7 @@ from ..graph.errors import SwathError
 from ..host.ground.station import Station, new_task, open_station
 from ..host.link.keys import load_keys, make_keys
 from ..host.link.services import Housekeeping, ReportHousekeeping, StartCamera
-from ..sim.device.stand_in_shell import stand_in_bundle, write_stand_in
+from ..sim.device.stand_in_design import StandInDesign
 from ..sim.parts import free_address, start_ecu, start_stand_in_scc
 from ..sim.pynq_environment import pynq_python
 from ..sim.relay import Frames, Relay, untouched
@@ -91,7 +91,7 @@ def _measure(case: Case, seconds: float) -> Measured:
 
     with contextlib.ExitStack() as stack:
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="swath-")))
-        board = write_stand_in(stand_in_bundle(640), root / "board", seconds=case.fabric_ms / 1000)
+        board = StandInDesign(640).write_board(root / "board", seconds=case.fabric_ms / 1000)
         make_keys(root / "keys")
         keys = [] if case.link_ms else [f"--keys={root / 'keys'}"]
         cores, ecu_address, scc_address = sorted(os.sched_getaffinity(0)), free_address(), free_address()

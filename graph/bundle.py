@@ -1,4 +1,4 @@
-"""The ECU's bundle: what the board's driver must know about the bitstream beside it."""
+"""The ECU's bundle: what the board's driver must know about a design and its bitstream."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from .settings import Sensor
 from .stream import Stream
 
 FORMAT_VERSION = 1
+CORES = ("hls4ml", "rtl")
 
 _VERSION_KEY = "swath_ecu_bundle"
 
@@ -61,10 +62,30 @@ class EcuBundle:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[0-9a-f]{8}-[0-9a-f]{8}", self.design_id):
             raise SwathError(f"{self.design_id!r} is not a design id")
+        if self.core not in CORES:
+            raise SwathError(f"the core is {' or '.join(CORES)}, not {self.core!r}")
         if self.register_map != MAP_VERSION:
             raise SwathError(f"the register map is version {self.register_map}; this Swath has {MAP_VERSION}")
         if not (self.outputs and self.classes and self.clock_mhz > 0 and self.camera_mhz > 0):
             raise SwathError("a bundle needs an output, a class, and clocks above 0")
+
+    @property
+    def streams(self) -> tuple[Stream, ...]:
+        """Of the outputs, in the packet's order."""
+        return tuple(output.stream for output in self.outputs)
+
+    @property
+    def structure_id(self) -> str:
+        return self.design_id.split("-")[0]
+
+    @property
+    def weights_id(self) -> int:
+        return int(self.design_id.split("-")[1], 16)
+
+    @property
+    def loads_constants(self) -> bool:
+        """The hls4ml core has its weights in the bitstream."""
+        return self.core == "rtl"
 
 
 def output_features(graph: Graph) -> tuple[Features, ...]:

@@ -20,7 +20,10 @@ def register(commands: Commands) -> None:
         metavar="FOLDER",
         type=Path,
         nargs="*",
-        help="a board folder; the ground chooses among several",
+        help="a board folder, or a weights folder that runs on one; the ground chooses among several",
+    )
+    parser.add_argument(
+        "--uploads", type=Path, metavar="DIR", help="where more weights folders may arrive while the ECU runs"
     )
     parser.add_argument(
         "--simulate", action="store_true", help="use a simulated board, with the Verilated RTL"
@@ -41,7 +44,7 @@ def register(commands: Commands) -> None:
         "--journal", type=Path, metavar="FILE", help="default: ecu.sqlite in the user's data folder"
     )
     parser.add_argument(
-        "--in-flight", type=whole(1, 128), default=16, help="tiles at once (default: %(default)s)"
+        "--in-flight", type=whole(1, 128), default=24, help="tiles at once (default: %(default)s)"
     )
     parser.add_argument(
         "--patience",
@@ -59,7 +62,7 @@ def run(options: argparse.Namespace) -> Result:
     """
     from platformdirs import user_data_path
 
-    from ...host.ecu.bundles import open_board_folder
+    from ...host.ecu.bundles import open_folders
     from ...host.link.keys import load_keys
     from ...host.link.serving import serve_until_stopped
     from ...host.link.sockets import check_exposure
@@ -71,8 +74,11 @@ def run(options: argparse.Namespace) -> Result:
         check_exposure(each, keys)
     if not options.simulate and (options.design or not options.folders):
         raise SwathError("give the board folder that `swath bitstream` wrote; or, with no board, --simulate")
-    folders = [open_board_folder(path) for path in options.folders]
-    if options.simulate and (options.design or not folders or not _has_pynq()):
+    if options.uploads and options.uploads.exists() and not options.uploads.is_dir():
+        raise SwathError(f"--uploads takes a folder, and {options.uploads} is a file")
+    # A weights folder may need the bitstream of a design that is yet to be built.
+    folders = [] if options.design else open_folders(options.folders)
+    if options.simulate and (not folders or not _has_pynq()):
         _go_on_with_pynq(options)
     if not _has_pynq():
         raise SwathError(
@@ -85,9 +91,9 @@ def run(options: argparse.Namespace) -> Result:
     from ...host.ecu.service import Options, serve
 
     journal = options.journal or user_data_path("swath") / "ecu.sqlite"
-    limits = {name: getattr(options, name) for name in ("in_flight", "patience", "tile_seconds")}
+    plain = {name: getattr(options, name) for name in ("uploads", "in_flight", "patience", "tile_seconds")}
     serve_until_stopped(
-        serve(Options(folders=folders, address=address, sccs=sccs, keys=keys, journal=journal, **limits))
+        serve(Options(folders=folders, address=address, sccs=sccs, keys=keys, journal=journal, **plain))
     )
     return Result({"stopped": True}, "The ECU has stopped")
 
@@ -109,7 +115,7 @@ def _go_on_with_pynq(options: argparse.Namespace) -> None:
             build_simulated(CompiledDesign(name), None) for name in options.design or [DEFAULT_DESIGN]
         ]
     flags = [f"--scc={text}" for text in options.scc or ()] + ["--json"] * options.json
-    for name in ("listen", "keys", "journal", "in_flight", "patience", "tile_seconds"):
+    for name in ("listen", "keys", "journal", "uploads", "in_flight", "patience", "tile_seconds"):
         if (value := getattr(options, name)) is not None:
             flags.append(f"--{name.replace('_', '-')}={value}")
     python = str(pynq_python())

@@ -69,7 +69,9 @@ def register(commands: Commands) -> None:
     design = _add(
         actions, "design", "queries.design", "List the ECU's designs, or drain it and load another."
     )
-    design.add_argument("name", metavar="NAME", nargs="?", help="a design's name or id")
+    design.add_argument(
+        "name", metavar="NAME", nargs="?", help="a design's name, its id or its folder's name"
+    )
 
     thresholds = _add(
         actions, "thresholds", "queries.thresholds", "Set the thresholds for the camera and new scenes."

@@ -53,8 +53,13 @@ def design(station: Station, options: argparse.Namespace) -> Result:
     if options.name:
         station.command(tc.ChooseDesign(options.name))
     loaded, designs = station.designs()
-    rows = [(d["name"], d["design_id"], "loaded" * (d["design_id"] == loaded.design_id)) for d in designs]
-    return Result({"design_id": loaded.design_id, "designs": designs}, table(("design", "id", ""), rows))
+    rows = [
+        (d["name"], d["design_id"], d["folder"], "loaded" * (d["design_id"] == loaded.design_id))
+        for d in designs
+    ]
+    return Result(
+        {"design_id": loaded.design_id, "designs": designs}, table(("design", "id", "folder", ""), rows)
+    )
 
 
 def thresholds(station: Station, options: argparse.Namespace) -> Result:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache
@@ -15,24 +15,24 @@ import numpy as np
 import zmq.asyncio
 from numpy.typing import NDArray
 
+from ...graph.bundle import EcuBundle
 from ...graph.errors import SwathError
-from ...graph.graph import INPUT
 from ...graph.packet import read_packet
 from ...graph.preprocess import Preprocessing, Samples
 from ...graph.registers import REGISTERS, Access
 from ...graph.stream import Codes
 from ..link.address import SCC_PORT, Address
-from ..link.faults import Fault
+from ..link.faults import Cause, Fault
 from ..link.keys import load_keys
 from ..link.scc_messages import PLACED_BOX, Areas, Detect, Divide, Found, Merge
 from ..link.services import DEFAULT_CONFIDENCE, DEFAULT_OVERLAP
 from ..link.wire import Boxes, unpack_boxes
-from .bring_up import bring_up, self_test
-from .bundles import open_board_folder
+from .bring_up import bring_up, change_weights, self_test
+from .bundles import open_board_folder, open_weights
 from .scc_pool import SccPool, open_pool
 from .setups import camera_setup, dma_setup
 
-IN_FLIGHT = 8
+IN_FLIGHT = 12  # the fabric holds up to 7
 SCC_PATIENCE_SECONDS = 15.0
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Detection:
 
 
 class Accelerator:
-    """Loads the overlay in `folder`, checks its design id and clocks, and runs its golden vectors.
+    """Loads the overlay and weights in `folder`, checks the id and clocks, and runs the golden vectors.
 
     An image is an array of rows, columns and 1 to 4 bands, of uint8 or uint16, or a Pillow image. `faults`
     has the latest faults that a reset and a retry got past.
@@ -62,8 +62,7 @@ class Accelerator:
         keys: str | Path | None = None,
         tile_seconds: float | None = None,
     ) -> None:
-        self._folder = open_board_folder(Path(folder))
-        self.bundle = self._folder.bundle
+        board = open_board_folder(Path(folder))
         self.faults: deque[Fault] = deque(maxlen=100)
         self._addresses = [Address.parse(text, SCC_PORT) for text in ([scc] if isinstance(scc, str) else scc)]
         self._keys = load_keys(Path(keys), "ecu") if keys else None
@@ -72,15 +71,19 @@ class Accelerator:
         # A cell that is run again must not leave the old driver on the new overlay.
         if Accelerator._current:
             Accelerator._current.close()
-        self._driver = _start(bring_up(self._folder, self.faults.append, tile_seconds)).result()
+        self._driver = _start(bring_up(board, self.faults.append, tile_seconds)).result()
         Accelerator._current = self
+
+    @property
+    def bundle(self) -> EcuBundle:
+        return self._driver.folder.bundle
 
     def __repr__(self) -> str:
         bundle = self.bundle
         waits = "interrupts" if self._driver.hardware.dma.has_interrupts else "polling (no interrupts found)"
         return (
             f"{bundle.name} {bundle.design_id}: {bundle.core} core at {bundle.clock_mhz:g} MHz, "
-            f"{bundle.tile} to {bundle.outputs[0].stream}, DMA by {waits}"
+            f"{bundle.tile} to {' and '.join(map(str, bundle.streams))}, DMA by {waits}"
         )
 
     def __enter__(self) -> "Accelerator":
@@ -98,13 +101,20 @@ class Accelerator:
             Accelerator._current = None
             _start(close()).result()
 
+    def load_weights(self, folder: str | Path) -> None:
+        """Changes to a retrained model of the same structure, without programming the FPGA.
+
+        `folder` is bundles/rtl from `swath build`, or a board folder. Calls that are under way finish with
+        the earlier weights, and those stay in force if the new ones fail their self-test."""
+        _start(change_weights(self._driver, open_weights(Path(folder), [self._driver.folder]))).result()
+
     def self_test(self) -> int:
         """Runs the golden vectors again, and returns the number of values that matched."""
-        return _start(self_test(self._driver)).result()
+        return _start(self_test(self._driver, self._driver.folder)).result()
 
     def sample(self) -> Codes:
         """The golden vectors' tile: a rendered airfield."""
-        return self._folder.vectors()[INPUT]
+        return self._driver.folder.vectors.tile.copy()
 
     def counters(self) -> dict[str, int]:
         """The shell's counters. They wrap at 32 bits."""
@@ -115,8 +125,8 @@ class Accelerator:
 
         return _start(read()).result()
 
-    def features(self, image: Any, preprocessing: Preprocessing | None = None) -> Codes:
-        """The codes at the cut, for an image no larger than the tile."""
+    def features(self, image: Any, preprocessing: Preprocessing | None = None) -> tuple[Codes, ...]:
+        """The codes of each of `bundle.outputs`, for an image no larger than the tile."""
         (packet,) = self.packets([image], preprocessing)
         return self.unpack(packet)
 
@@ -126,7 +136,7 @@ class Accelerator:
         *,
         frame: tuple[int, int] | None = None,
         crop: tuple[int, int, int, int] | None = None,
-    ) -> Codes:
+    ) -> tuple[Codes, ...]:
         """The codes for the camera's next frame. `frame` is its height and width, by default the tile's;
         `crop` is top, left, height and width."""
 
@@ -136,22 +146,31 @@ class Accelerator:
         return self.unpack(_start(capture()).result())
 
     def packets(self, images: Iterable[Any], preprocessing: Preprocessing | None = None) -> Iterator[bytes]:
-        """Each image's packed features, in order, with several in flight."""
+        """Each image's packed features, in order, with several in flight. All have the weights of now."""
+        folder = self._driver.folder
 
         async def run(samples: Samples, settings: Preprocessing) -> bytes:
-            return await self._driver.submit(dma_setup(self.bundle, samples, settings), samples)
+            return await self._driver.submit(dma_setup(folder.bundle, samples, settings), samples, folder)
 
         # Copied, since a caller may fill the same array with its next frame.
         prepared = (_prepare(image, preprocessing) for image in images)
         return _in_order(run(samples.copy(), settings) for samples, settings in prepared)
 
-    def unpack(self, packet: bytes) -> Codes:
-        return read_packet(packet, self.bundle.outputs[0].stream).features
+    def unpack(self, packet: bytes) -> tuple[Codes, ...]:
+        read = read_packet(packet, self.bundle.streams)
+        if read.weights_id != self.bundle.weights_id:
+            raise Fault(
+                Cause.WRONG_DESIGN,
+                f"the packet is from the weights {read.weights_id:08x}, not from {self.bundle.design_id}",
+            )
+        return read.features
 
-    def values(self, codes: Codes) -> NDArray[np.float32]:
-        """What the codes stand for."""
-        output = self.bundle.outputs[0]
-        return ((codes.astype(np.float32) - output.zero_point) * 2.0**output.exponent).astype(np.float32)
+    def values(self, codes: Sequence[Codes]) -> tuple[NDArray[np.float32], ...]:
+        """What the codes stand for, by the scales of the weights that are loaded."""
+        return tuple(
+            (frame.astype(np.float32) - output.zero_point) * np.float32(2.0**output.exponent)
+            for frame, output in zip(codes, self.bundle.outputs, strict=True)
+        )
 
     def detect(
         self,
@@ -163,16 +182,17 @@ class Accelerator:
     ) -> list[Detection]:
         """Boxes for an image of any size, best first. The SCC runs the layers after the cut."""
         samples, settings = _prepare(image, preprocessing)
-        design, binning = self.bundle.design_id, settings.binning
+        folder, binning = self._driver.folder, settings.binning
+        bundle = folder.bundle
         height, width = (side // binning for side in samples.shape[:2])
 
         async def ask(body: Any, wanted: Any, packet: bytes | None = None) -> Any:
-            return await self._connect().ask(design, body, wanted, packet)
+            return await self._connect().ask(bundle.design_id, body, wanted, packet)
 
         async def search(left: int, top: int, right: int, bottom: int) -> Boxes:
             part = samples[top:bottom, left:right]
-            setup = dma_setup(self.bundle, part, settings)
-            packet = await self._driver.submit(setup, part)
+            setup = dma_setup(bundle, part, settings)
+            packet = await self._driver.submit(setup, part, folder)
             return unpack_boxes((await ask(Detect(confidence, overlap, *setup.filled), Found, packet)).boxes)
 
         areas = np.frombuffer(_start(ask(Divide(height, width), Areas)).result().corners, ">u4").reshape(
@@ -182,7 +202,7 @@ class Accelerator:
         placed = np.array([(n, box) for n, part in enumerate(parts) for box in part], PLACED_BOX)
         merged = unpack_boxes(_start(ask(Merge(height, width, placed.tobytes()), Found)).result().boxes)
         return [
-            Detection(self.bundle.classes[number], float(score), tuple((box * binning).tolist()))
+            Detection(bundle.classes[number], float(score), tuple((box * binning).tolist()))
             for box, score, number in merged
         ]
 

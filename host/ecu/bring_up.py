@@ -1,14 +1,11 @@
-"""Loading an overlay, and holding it to its golden vectors."""
+"""Loading an overlay or other weights, and holding them to their golden vectors."""
 
-import zlib
 from collections.abc import Callable
 
-from ...graph.graph import INPUT
 from ...graph.packet import read_packet
 from ...graph.preprocess import Preprocessing
-from ...graph.stream import Codes, pack
 from ..link.faults import Cause, Fault
-from .bundles import VECTORS, BoardFolder
+from .bundles import BoardFolder
 from .driver import Driver
 from .setups import dma_setup
 
@@ -18,33 +15,35 @@ async def bring_up(
 ) -> Driver:
     driver = Driver(folder, on_fault, seconds)
     try:
-        await self_test(driver)
+        await self_test(driver, folder)
     except BaseException:
         await driver.close()
         raise
     return driver
 
 
-async def self_test(driver: Driver) -> int:
+async def change_weights(driver: Driver, folder: BoardFolder) -> None:
+    """`folder` is on the driver's bitstream. Other tiles get its weights only once they have passed."""
+    await self_test(driver, folder)
+    driver.folder = folder
+
+
+async def self_test(driver: Driver, folder: BoardFolder) -> int:
     """Returns the number of values compared."""
-    bundle, vectors = driver.folder.bundle, driver.folder.vectors()
-    shapes = {INPUT: bundle.tile.shape} | {layer.name: layer.stream.shape for layer in bundle.layers}
-    if any(name not in vectors or vectors[name].shape != shape for name, shape in shapes.items()):
-        raise Fault(Cause.SELF_TEST, f"{driver.folder.path / VECTORS} is another design's")
-    output = bundle.outputs[0]
-    packet = await driver.submit(dma_setup(bundle, vectors[INPUT], Preprocessing()), vectors[INPUT])
-    if wrong := int((read_packet(packet, output.stream).features != vectors[output.name]).sum()):
+    bundle, vectors = folder.bundle, folder.vectors
+    packet = await driver.submit(dma_setup(bundle, vectors.tile, Preprocessing()), vectors.tile, folder)
+    pairs = zip(read_packet(packet, bundle.streams).features, vectors.outputs, strict=True)
+    values = sum(stream.values for stream in bundle.streams)
+    if wrong := sum(int((found != golden).sum()) for found, golden in pairs):
         raise Fault(
             Cause.SELF_TEST,
-            f"the self-test failed: {wrong:,} of {output.stream.values:,} values differ from the golden "
-            f"vectors{_first_wrong_layer(driver, vectors)}",
+            f"the self-test failed: {wrong:,} of {values:,} values differ from the golden "
+            f"vectors{_first_wrong_layer(driver, folder)}",
         )
-    return output.stream.values
+    return values
 
 
-def _first_wrong_layer(driver: Driver, vectors: dict[str, Codes]) -> str:
+def _first_wrong_layer(driver: Driver, folder: BoardFolder) -> str:
     # The hls4ml core keeps no CRCs.
-    for layer, crc in zip(driver.folder.bundle.layers, driver.hardware.layer_crcs(), strict=False):
-        if crc != zlib.crc32(pack(vectors[layer.name].ravel(), layer.stream.bits).tobytes()):
-            return f", from {layer.name} on"
-    return ""
+    crcs = zip(folder.bundle.layers, driver.hardware.layer_crcs(), folder.vectors.layer_crcs, strict=False)
+    return next((f", from {layer.name} on" for layer, found, golden in crcs if found != golden), "")

@@ -1,55 +1,124 @@
-"""A board folder from `swath bitstream`: the overlay, its description and its golden vectors."""
+"""What a build gives the ECU: a board folder with its bitstream, or a weights folder without one."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
-
-from ...graph.bundle import EcuBundle, load_bundle
+from ...graph.bundle import CORES, EcuBundle, load_bundle, save_bundle
+from ...graph.constants import FILE_NAME as CONSTANTS
+from ...graph.constants import design_id
 from ...graph.errors import SwathError
+from ...graph.packet import BEAT_BYTES
 from ...graph.stream import Codes
+from ..link.faults import Cause, Fault
+from .vectors import Vectors, load_vectors, save_vectors
 
-BITSTREAM, HAND_OFF, DESCRIPTION, VECTORS = "swath.bit", "swath.hwh", "ecu.json", "vectors.safetensors"
-BOARD_FILES = (BITSTREAM, HAND_OFF, DESCRIPTION, VECTORS)
-
-_VERSION_KEY, _VECTORS_VERSION = "swath_vectors_version", "1"
+BITSTREAM, HAND_OFF, DESCRIPTION, VECTORS = "swath.bit", "swath.hwh", "ecu.json", "self-test.safetensors"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BoardFolder:
+    """Read whole and checked, so that a later change to its files can't reach the fabric."""
+
     path: Path
     bundle: EcuBundle
+    bitstream: Path  # in another folder, if this one's weights run on that one's fabric
+    vectors: Vectors = field(repr=False)
+    constants: bytes = field(repr=False)  # none for the hls4ml core
 
-    def vectors(self) -> dict[str, Codes]:
-        """A tile, and each layer's golden output for it."""
-        try:
-            with safe_open(self.path / VECTORS, "np") as file:
-                version = (file.metadata() or {})[_VERSION_KEY]
-                if version != _VECTORS_VERSION:
-                    raise SwathError(f"{self.path / VECTORS} has format {version}; upgrade Swath to read it")
-                return {name: file.get_tensor(name)[0] for name in file.keys()}  # noqa: SIM118 (not a dict)
-        except (SafetensorError, KeyError, IndexError):
-            raise SwathError(f"{self.path / VECTORS} is damaged, or is not from `swath build`") from None
+    def takes(self, other: EcuBundle) -> bool:
+        """Whether this bitstream can run the weights of `other`."""
+        ours = self.bundle
+        return ours.loads_constants and other.loads_constants and ours.structure_id == other.structure_id
+
+    def on(self, board: "BoardFolder") -> "BoardFolder":
+        """These weights on the bitstream of `board`, and so at its clocks."""
+        theirs = board.bundle
+        bundle = replace(
+            self.bundle, clock_mhz=theirs.clock_mhz, camera_mhz=theirs.camera_mhz, instances=theirs.instances
+        )
+        return replace(self, bundle=bundle, bitstream=board.bitstream)
 
 
-def save_vectors(frames: dict[str, Codes], folder: Path) -> None:
-    """`frames` has a stack for the input and for each layer."""
-    contiguous = {name: codes.copy(order="C") for name, codes in frames.items()}
-    (folder / VECTORS).write_bytes(save(contiguous, {_VERSION_KEY: _VECTORS_VERSION}))
+def board_files(core: str) -> tuple[str, ...]:
+    return BITSTREAM, HAND_OFF, DESCRIPTION, VECTORS, *[CONSTANTS] * (core == "rtl")
+
+
+def write_bundle(bundle: EcuBundle, constants: bytes, frames: dict[str, Codes], folder: Path) -> None:
+    """All of a board folder that needs no Vivado. `frames` has a tile, and each layer's output for it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    save_bundle(bundle, folder / DESCRIPTION)
+    save_vectors(bundle, frames, folder / VECTORS)
+    if bundle.loads_constants:
+        (folder / CONSTANTS).write_bytes(constants)
+
+
+def write_bundles(bundle: EcuBundle, constants: bytes, frames: dict[str, Codes], root: Path) -> None:
+    for core in CORES:
+        write_bundle(replace(bundle, core=core), constants, frames, root / "bundles" / core)
 
 
 def open_board_folder(path: Path) -> BoardFolder:
     """`path` is the folder, or a file in it."""
-    folder = (path.parent if path.is_file() else path).absolute()
-    if not folder.is_dir():
-        raise SwathError(f"there is no folder {path}")
-    for name in BOARD_FILES:
-        if not (folder / name).is_file():
-            raise SwathError(
-                f"{folder} has no {name}; copy all of the board folder that `swath bitstream` wrote"
-            )
+    folder = _existing(path)
+    _require(folder, BITSTREAM, HAND_OFF)
     for suffix, harm in ((".xsa", "fails to load the overlay"), (".dtbo", "applies it to the device tree")):
         if (stray := (folder / BITSTREAM).with_suffix(suffix)).exists():
             raise SwathError(f"move {stray} away: with it beside the bitstream, PYNQ {harm}")
-    return BoardFolder(folder, load_bundle(folder / DESCRIPTION))
+    return _read(folder)
+
+
+def open_weights(path: Path, boards: Sequence[BoardFolder]) -> BoardFolder:
+    """The weights in `path`, on the first of `boards` that takes them. A bitstream beside them is unused."""
+    weights = _read(_existing(path))
+    if board := next((board for board in boards if board.takes(weights.bundle)), None):
+        return weights.on(board)
+    *found, wanted = (
+        f"{bundle.name} has the structure {bundle.structure_id}"
+        if bundle.loads_constants
+        else f"{bundle.name} keeps its weights in an {bundle.core} bitstream"
+        for bundle in (each.bundle for each in (*boards, weights))
+    )
+    raise Fault(
+        Cause.WRONG_DESIGN,
+        f"the weights in {path} need a bitstream of their own: their {wanted}, "
+        f"and the board's {'; '.join(dict.fromkeys(found))}",
+    )
+
+
+def open_folders(paths: Sequence[Path]) -> list[BoardFolder]:
+    """Board folders, and weights folders that run on them, in the order given."""
+    places = [_existing(path) for path in paths]
+    boards = {place: open_board_folder(place) for place in places if (place / BITSTREAM).exists()}
+    if places and not boards:
+        _require(places[0], BITSTREAM)
+    return [boards.get(place) or open_weights(place, list(boards.values())) for place in places]
+
+
+def _existing(path: Path) -> Path:
+    folder = (path.parent if path.is_file() else path).absolute()
+    if not folder.is_dir():
+        raise SwathError(f"there is no folder {path}")
+    return folder
+
+
+def _require(folder: Path, *names: str) -> None:
+    for name in names:
+        if not (folder / name).is_file():
+            raise SwathError(
+                f"{folder} has no {name}; copy all of board/CORE from `swath bitstream`, "
+                "or for new weights alone, all of bundles/rtl from `swath build`"
+            )
+
+
+def _read(folder: Path) -> BoardFolder:
+    _require(folder, DESCRIPTION, VECTORS)
+    bundle, constants = load_bundle(folder / DESCRIPTION), b""
+    if bundle.loads_constants:
+        _require(folder, CONSTANTS)
+        constants = (folder / CONSTANTS).read_bytes()
+        if not constants or len(constants) % BEAT_BYTES or design_id(constants) != bundle.design_id:
+            raise SwathError(
+                f"{folder / CONSTANTS} is damaged, or is not from design {bundle.design_id}; copy it again"
+            )
+    return BoardFolder(folder, bundle, folder / BITSTREAM, load_vectors(bundle, folder / VECTORS), constants)

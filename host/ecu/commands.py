@@ -40,11 +40,11 @@ class Commands:
     ) -> None:
         self._tasks, self._scheduler, self._payload, self._pool = tasks, scheduler, payload, pool
         self._journal, self._settings, self._events = journal, settings, events
-        self._is_switching = False
+        self._is_switching = self._is_loading = False
 
     @property
     def state(self) -> State:
-        if not self._payload.is_ready:
+        if self._is_loading or not self._payload.is_ready:
             return State.LOADING
         return State.DRAINING if self._is_switching else State.RUNNING
 
@@ -122,6 +122,7 @@ class Commands:
         earlier = self._payload.folder
         try:
             await self._drain()
+            self._is_loading = True
             try:
                 await self._load(folder)
             except SwathError as error:
@@ -133,14 +134,16 @@ class Commands:
                     raise SwathError(f"neither design would load: {second}") from None
                 raise Fault(cause, f"{error}; {earlier.bundle.name} is loaded again") from None
         finally:
-            self._is_switching = False
+            self._is_switching = self._is_loading = False
 
     async def _drain(self) -> None:
         self.stop_camera()
         finished, moved_at = -1, 0.0
         while not self._scheduler.is_idle:
-            if finished != self._tasks.tiles_done + self._tasks.tiles_failed:
-                finished, moved_at = self._tasks.tiles_done + self._tasks.tiles_failed, time.monotonic()
+            ended = self._tasks.tiles_done + self._tasks.tiles_failed
+            # The driver has deadlines of its own, and a simulated fabric takes minutes.
+            if finished != ended or self._payload.driver.load:
+                finished, moved_at = ended, time.monotonic()
             if time.monotonic() - moved_at > DRAIN_SECONDS:
                 names = ", ".join(map(task_name, self._tasks.open))
                 raise Fault(

@@ -32,19 +32,25 @@ _NUMBERS = 1 << 32
 
 @dataclass
 class _Job:
+    folder: BoardFolder  # whose weights it needs
     setup: Setup
     samples: Samples | None
     packet: "asyncio.Future[bytes]"
     failures: int = 0
 
+    def can_follow(self, other: "_Job") -> bool:
+        return self.folder is other.folder and self.setup == other.setup
+
 
 class Driver:
-    """Loads the overlay. Make it and use it in one event loop."""
+    """Loads the overlay. Make it and use it in one event loop.
+
+    Each tile is bound to its weights when it is submitted, and its packet's trailer must name them."""
 
     def __init__(
         self, folder: BoardFolder, on_fault: Callable[[Fault], None], seconds: float | None = None
     ) -> None:
-        self.folder, self._on_fault, self._stream = folder, on_fault, folder.bundle.outputs[0].stream
+        self.folder, self._on_fault, self._streams = folder, on_fault, folder.bundle.streams
         self._send_bytes = folder.bundle.tile.values
         self._load()
         # A simulated device says how slow it is.
@@ -59,14 +65,18 @@ class Driver:
     def load(self) -> int:
         return len(self._waiting) + len(self._flying)
 
-    def submit(self, setup: Setup, samples: Samples | None = None) -> "asyncio.Future[bytes]":
-        """The checked packet for `samples`, or for the camera's next frame. Tiles go through in order."""
+    def submit(
+        self, setup: Setup, samples: Samples | None = None, folder: BoardFolder | None = None
+    ) -> "asyncio.Future[bytes]":
+        """The checked packet for `samples`, or for the camera's next frame. Tiles go through in order.
+
+        `folder` has other weights than the driver's, for the same bitstream."""
         if self._server.done():
             raise Fault(Cause.OVERLAY, "this overlay is no longer loaded")
         if samples is not None and samples.nbytes > self._send_bytes:
             # `_feed` keeps hold of the buffer that is being sent.
             self._send_buffers, self._send_bytes = self._allocate(samples.nbytes), samples.nbytes
-        job = _Job(setup, samples, asyncio.get_running_loop().create_future())
+        job = _Job(folder or self.folder, setup, samples, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         self._changed.notify()
         return job.packet
@@ -85,7 +95,7 @@ class Driver:
         self._is_loaded = False
         self.hardware, self._last_number = Hardware(self.folder), -1
         self._send_buffers = self._allocate(self._send_bytes)
-        self._receive_buffers = self._allocate(packet_bytes(self._stream))
+        self._receive_buffers = self._allocate(packet_bytes(self._streams))
         self._is_loaded = True
 
     def _allocate(self, size: int) -> deque[Any]:
@@ -110,7 +120,7 @@ class Driver:
                 _fail(job, Fault(Cause.OVERLAY, "the overlay was unloaded"))
 
     async def _run(self, first: _Job) -> None:
-        """From a reset, until the tiles need another setup."""
+        """From a reset, until the tiles need another setup or other weights."""
         setup = first.setup
         # A silent camera is no reason to doubt the bitstream.
         if not self._is_loaded or (first.failures == ATTEMPTS - 1 and setup.source == Source.DMA):
@@ -122,10 +132,11 @@ class Driver:
             buffer.flush()
         self.hardware.apply(apply_writes(setup.geometry, setup.preprocessing))
         self.hardware.dma.start()
-        self.hardware.dma.receive(self._receive_buffers[0])
-        self.hardware.write("source", value=setup.source)
         try:
-            await first_to_end(self._feed(setup), self._collect(setup))
+            await self.hardware.load_constants(first.folder, self._seconds)
+            self.hardware.dma.receive(self._receive_buffers[0])
+            self.hardware.write("source", value=setup.source)
+            await first_to_end(self._feed(first), self._collect(setup))
         finally:
             with contextlib.suppress(Fault):
                 self.hardware.stop()
@@ -140,10 +151,10 @@ class Driver:
                 _fail(self._waiting.popleft(), Fault(fault.cause, f"{fault}, after {ATTEMPTS} tries"))
         self._on_fault(fault)
 
-    async def _feed(self, setup: Setup) -> None:
+    async def _feed(self, first: _Job) -> None:
         sending, busy_at = None, time.monotonic()
         while True:
-            if not self._waiting or self._waiting[0].setup != setup:
+            if not self._waiting or not self._waiting[0].can_follow(first):
                 if self._flying:
                     busy_at = time.monotonic()
                 elif self._waiting or time.monotonic() - busy_at > _IDLE_SECONDS:
@@ -176,7 +187,7 @@ class Driver:
                 raise Fault(Cause.SHORT_TRANSFER, f"the DMA received {size:,} bytes of {full.nbytes:,}")
             if self._flying:
                 packet = full.tobytes()
-                flags = self._check(packet, after_reset)
+                flags = self._check(packet, self._flying[0].folder.bundle.weights_id, after_reset)
                 # If the ARM is late with the next buffer, a camera's frame overflows. The one after is whole.
                 overflows = overflows + 1 if flags == Flag.OVERFLOW else 0
                 after_reset = False
@@ -195,9 +206,9 @@ class Driver:
                 self._last_number += 1
             await asyncio.sleep(0)
 
-    def _check(self, packet: bytes, after_reset: bool) -> Flag:
+    def _check(self, packet: bytes, weights_id: int, after_reset: bool) -> Flag:
         try:
-            trailer = check_packet(packet, self._stream)
+            trailer = check_packet(packet, self._streams)
         except SwathError as error:
             raise Fault(Cause.BAD_CRC, str(error)) from None
         # A reset may have ended tiles that had their numbers already.
@@ -206,8 +217,11 @@ class Driver:
             due = (self._last_number + 1) % _NUMBERS
             raise Fault(Cause.STALE, f"the buffer holds tile {trailer.tile_number}, and tile {due} was due")
         self._last_number = trailer.tile_number
-        if not self.folder.bundle.design_id.endswith(f"{trailer.weights_id:08x}"):
-            raise Fault(Cause.WRONG_DESIGN, f"the fabric now has the weights {trailer.weights_id:08x}")
+        if trailer.weights_id != weights_id:
+            raise Fault(
+                Cause.WRONG_DESIGN,
+                f"the fabric has the weights {trailer.weights_id:08x}, not {weights_id:08x}",
+            )
         return trailer.flags
 
     def _stall(self, symptom: str) -> Fault:

@@ -10,7 +10,7 @@ import pynq
 from ...graph.registers import LAYER_CRCS, REGISTERS, Source
 from ...graph.settings import Write
 from ..link.faults import Cause, Fault
-from .bundles import BITSTREAM, BoardFolder
+from .bundles import BoardFolder
 from .dma import Dma, poll
 
 _CLOCK_TOLERANCE = 1e-3  # the reference clock is a shade under a third of 100 MHz
@@ -23,13 +23,16 @@ class Hardware:
         self._bundle, names = folder.bundle, folder.bundle.instances
         self.overlay = _load_overlay(folder)
         if absent := [name for name in (names.fabric, names.dma) if name not in self.overlay.ip_dict]:
-            raise Fault(Cause.OVERLAY, f"the overlay in {folder.path} has no cell named {absent[0]}")
+            raise Fault(
+                Cause.OVERLAY, f"the overlay in {folder.bitstream.parent} has no cell named {absent[0]}"
+            )
         # Before any register: a read from a fabric with no clock never returns.
         self._check_clocks()
         described = self.overlay.ip_dict[names.fabric]
         self._mmio = pynq.MMIO(described["phys_addr"], described["addr_range"])
         self._check_identity(folder)
         self.dma = Dma(self.overlay, names.dma)
+        self._constants: Any = None
 
     def read(self, name: str) -> dict[str, int]:
         return REGISTERS[name].decode(self._mmio.read(REGISTERS[name].address))
@@ -65,6 +68,28 @@ class Hardware:
             self._mmio.write(int(address), int(word))
         poll(lambda: not self.read("status")["applying"], "the fabric did not take its settings")
 
+    async def load_constants(self, folder: BoardFolder, seconds: float) -> None:
+        """Unless the fabric has them already. It must be empty, and the DMA running."""
+        wanted = folder.bundle.weights_id
+        if not folder.bundle.loads_constants or self.value("id_weights") == wanted:
+            return
+        # Kept after a failure, since the DMA may read it until it is halted.
+        self._constants = self.allocate(len(folder.constants))
+        self._constants[:] = np.frombuffer(folder.constants, np.uint8)
+        self.write("source", value=Source.CONSTANTS)
+        self.dma.send(self._constants, len(folder.constants))
+        if not await self.dma.sent(seconds):
+            raise Fault(Cause.STALL, f"the fabric stalled: it did not take its constants in {seconds:g} s")
+        poll(lambda: not self.read("status")["loading"], "the fabric did not finish loading its constants")
+        self.write("source", value=Source.NONE)
+        self._constants = None
+        if (found := self.value("id_weights")) != wanted:
+            raise Fault(
+                Cause.BAD_LOAD,
+                f"the constants in {folder.path} have the checksum {wanted:08x}, "
+                f"and the fabric read back {found:08x}",
+            )
+
     def _check_clocks(self) -> None:
         for number, wanted in enumerate((self._bundle.clock_mhz, self._bundle.camera_mhz)):
             # Not `get_pl_clk`, which returns nothing in PYNQ 3.0.
@@ -77,14 +102,17 @@ class Hardware:
                 )
 
     def _check_identity(self, folder: BoardFolder) -> None:
-        found = f"{self.value('id_structure'):08x}-{self.value('id_weights'):08x}"
-        if found != self._bundle.design_id:
+        bundle, build = self._bundle, self.read("build")
+        core, found = "rtl", f"{self.value('id_structure'):08x}"
+        if not build["loads_constants"]:
+            core, found = "hls4ml", f"{found}-{self.value('id_weights'):08x}"
+        if core != bundle.core or not bundle.design_id.startswith(found):
             raise Fault(
                 Cause.WRONG_DESIGN,
-                f"the bitstream in {folder.path} is design {found}, "
-                f"and its ecu.json is {self._bundle.design_id}",
+                f"the bitstream in {folder.bitstream.parent} is design {found} on the {core} core, "
+                f"and ecu.json has {bundle.design_id} on the {bundle.core} core",
             )
-        if (version := self.read("build")["version"]) != self._bundle.register_map:
+        if (version := build["version"]) != bundle.register_map:
             raise Fault(Cause.WRONG_DESIGN, f"the fabric's register map is version {version}")
 
 
@@ -92,9 +120,7 @@ def _load_overlay(folder: BoardFolder) -> Any:
     try:
         # PYNQ caches a parsed .hwh by the hash of the .bit alone.
         pynq.PL.reset()
-        return pynq.Overlay(str(folder.path / BITSTREAM))
+        return pynq.Overlay(str(folder.bitstream))
     except Exception as error:  # PYNQ's parsers raise whatever they meet
         hint = "; run as root, with XILINX_XRT=/usr" if "No Devices" in str(error) else ""
-        raise Fault(
-            Cause.OVERLAY, f"PYNQ could not load {folder.path / BITSTREAM}: {error!r}{hint}"
-        ) from None
+        raise Fault(Cause.OVERLAY, f"PYNQ could not load {folder.bitstream}: {error!r}{hint}") from None

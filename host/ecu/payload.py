@@ -1,16 +1,15 @@
-"""The designs on board, and the one that is in the fabric."""
+"""The design that is in the fabric, and the change to another."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict
 
 from ...graph.bundle import EcuBundle
-from ...graph.errors import SwathError
 from ..link.faults import Cause, Fault
 from ..link.services import Designs
 from ..link.space_packets import MAX_REPORT_BYTES
-from .bring_up import bring_up
+from .bring_up import bring_up, change_weights
 from .bundles import BoardFolder
+from .catalogue import Catalogue
 from .driver import Driver
 from .events import Events
 
@@ -18,18 +17,18 @@ from .events import Events
 class Payload:
     driver: Driver
 
-    def __init__(
-        self, folders: Sequence[BoardFolder], wanted: str, events: Events, tile_seconds: float | None
-    ) -> None:
+    def __init__(self, catalogue: Catalogue, wanted: str, events: Events, tile_seconds: float | None) -> None:
         """Starts with the design whose id is `wanted`, or else the first."""
-        self._folders, self._events, self._tile_seconds = folders, events, tile_seconds
-        self.folder = next((folder for folder in folders if folder.bundle.design_id == wanted), folders[0])
+        self._catalogue, self._events, self._tile_seconds = catalogue, events, tile_seconds
         self.is_ready, self.faults, self._skipped_before = False, 0, 0
-        for folder in folders:
-            if len(self._describe(folder).described) > MAX_REPORT_BYTES:
-                raise SwathError(
-                    f"{folder.path}: its class names don't fit a packet of {MAX_REPORT_BYTES:,} bytes"
-                )
+        for folder in catalogue.folders:
+            self._describe(folder)
+        self.folder = catalogue.folders[0]
+        try:
+            self.folder = self.find(wanted) if wanted else self.folder
+        except Fault as fault:
+            events.report(Cause.WRONG_DESIGN, f"the ECU can't go on with design {wanted}: {fault}")
+        events.design = self.bundle.design_id
 
     @property
     def bundle(self) -> EcuBundle:
@@ -43,23 +42,24 @@ class Payload:
         return self._describe(self.folder)
 
     def find(self, name: str) -> BoardFolder:
-        """Only among the folders that the ECU was started with."""
-        found = [f for f in self._folders if name.strip() in (f.bundle.name, f.bundle.design_id, f.path.name)]
-        if len(found) != 1:
-            known = ", ".join(
-                f"{f.bundle.name} ({f.bundle.design_id}, in {f.path.name})" for f in self._folders
-            )
-            raise Fault(Cause.INVALID, f"{name!r:.80} names {len(found)} of the ECU's designs: {known}")
-        return found[0]
+        self._describe(folder := self._catalogue.find(name))
+        return folder
 
     async def load(self, folder: BoardFolder) -> None:
-        await self.unload()
-        self.folder, self._events.design = folder, folder.bundle.design_id
-        self.driver = await bring_up(folder, self._count_fault, self._tile_seconds)
-        self.is_ready = True
-        self._events.report(
-            Cause.NONE, f"loaded {self.bundle.name} {self.bundle.design_id}; its self-test passed"
-        )
+        """Other weights for the running bitstream and clock are loaded alone. The same design again is
+        programmed afresh, which clears any upset in the fabric."""
+        running, ours, theirs = self.folder, self.bundle, folder.bundle
+        is_alike = running.takes(theirs) and ours.clock_mhz == theirs.clock_mhz
+        if self.is_ready and is_alike and ours.design_id != theirs.design_id:
+            await change_weights(self.driver, folder.on(running))
+            done = "loaded the weights of"
+        else:
+            await self.unload()
+            self.driver = await bring_up(folder, self._count_fault, self._tile_seconds)
+            done = "programmed the FPGA with"
+        self.folder, self.is_ready = self.driver.folder, True
+        self._events.design = design = self.bundle.design_id
+        self._events.report(Cause.NONE, f"{done} {self.bundle.name} {design}; its self-test passed")
 
     async def unload(self) -> None:
         if self.is_ready:
@@ -71,5 +71,16 @@ class Payload:
         self._events.report(fault.cause, f"{fault}; the fabric was reset")
 
     def _describe(self, loaded: BoardFolder) -> Designs:
-        designs = [{"name": f.bundle.name, "design_id": f.bundle.design_id} for f in self._folders]
-        return Designs(json.dumps({"loaded": asdict(loaded.bundle), "designs": designs}).encode())
+        designs = [
+            {"name": bundle.name, "design_id": bundle.design_id, "folder": path.name}
+            for path, bundle in self._catalogue.bundles().items()
+            if bundle
+        ]
+        text = json.dumps({"loaded": asdict(loaded.bundle), "designs": designs}, separators=(",", ":"))
+        if len(text) > MAX_REPORT_BYTES:
+            raise Fault(
+                Cause.INVALID,
+                f"{loaded.path}: its class names and the list of {len(designs):,} designs "
+                f"don't fit a packet of {MAX_REPORT_BYTES:,} bytes",
+            )
+        return Designs(text.encode())

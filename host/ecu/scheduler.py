@@ -22,7 +22,7 @@ URGENT_ROOM = 8  # more, for a task that outranks some queued tile
 MAX_AHEAD = 4096  # of a task's first open tile
 EXPIRY_SECONDS = 24 * 3600  # longer than a gap in contact
 
-_IN_FABRIC = 3  # one arriving, one leaving and one ready; more would only delay an urgent tile
+_IN_FABRIC = 8  # the 7 that a deep core can hold, and one ready; more would only delay an urgent tile
 _LOOK_SECONDS = 0.25
 _MAX_FRAMES = 2**32 - 1
 

@@ -21,6 +21,7 @@ from ..link.sockets import listening
 from ..link.space_packets import MAX_PACKET_BYTES
 from ..link.waiting import first_to_end
 from .bundles import BoardFolder
+from .catalogue import Catalogue
 from .commands import Commands
 from .downlink import Downlink
 from .events import Events
@@ -42,6 +43,7 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class Options:
     folders: Sequence[BoardFolder]
+    uploads: Path | None
     address: Address
     sccs: Sequence[Address]
     keys: Keys | None
@@ -73,7 +75,8 @@ class _Service:
         self._journal, self._pool = journal, pool
         self._boot, self._started_at = secrets.randbits(63), time.monotonic()
         self._settings = settings = Settings.restore(journal)
-        self._payload = payload = Payload(options.folders, settings.design, events, options.tile_seconds)
+        catalogue = Catalogue(options.folders, options.uploads)
+        self._payload = payload = Payload(catalogue, settings.design, events, options.tile_seconds)
         self._tasks = tasks = Tasks(journal)
         self._scheduler = scheduler = Scheduler(
             tasks, payload, pool, journal, settings, events, options.in_flight

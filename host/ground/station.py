@@ -102,7 +102,7 @@ class Station:
         raise trouble or self._contact_lost()
 
     def designs(self) -> tuple[EcuBundle, list[dict[str, Any]]]:
-        """The one in the fabric, and the name and id of all on board."""
+        """The one in the fabric, and the name, id and folder of all on board."""
         try:
             described = json.loads(self.ask(tc.DescribeDesigns(), tc.Designs).described)
             return restore_bundle(described["loaded"]), list(described["designs"])

@@ -35,6 +35,7 @@ class Cause(enum.IntEnum):
     FLAGGED = 45
     OVERLAY = 46
     SELF_TEST = 47
+    BAD_LOAD = 48
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")

@@ -138,7 +138,7 @@ class DescribeDesigns(Command):
 @dataclass(frozen=True)
 class ChooseDesign(Command):
     KIND = 129, 3
-    name: str  # or a design id; never a path
+    name: str  # or a design id, or a folder's own name; never a path
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ class NotCompleted(Failure):
 @dataclass(frozen=True)
 class Designs(Report):
     KIND = 129, 2
-    described: bytes  # JSON: `loaded`, the bundle in the fabric, and the name and id of all `designs`
+    described: bytes  # JSON: `loaded`, the bundle in the fabric, and the name, id and folder of all `designs`
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,8 @@ from .rtl_shell import RtlShell
 from .shell import Shell
 from .stand_in_shell import StandInShell
 
-RTL_TILE_SECONDS = 300
+# The deadline for a tile grows with the values that the Verilated core works out for it.
+RTL_TILE_SECONDS, RTL_VALUE_SECONDS = 300, 1e-4
 
 _IOPLL_CONTROL, _IOPLL_AT_1500_MHZ = 0xFF5E0020, 0x15A00
 _DMA_STATUSES = (DMA_BASE + 0x04, DMA_BASE + 0x34)
@@ -69,14 +70,15 @@ class SimulatedBoard(pynq.Device):  # type: ignore[misc]
         if self.shell:
             self.shell.close()
             self.shell = None
+        bundle = load_bundle(path.with_name(DESCRIPTION))
         if stand_in := described.get("stand_in"):
-            features = load_bundle(path.with_name(DESCRIPTION)).outputs[0].stream
-            self.shell = StandInShell(stand_in["design_id"], features, stand_in["seconds"])
+            self.shell = StandInShell(stand_in["design_id"], bundle.streams, stand_in["seconds"])
             self.dma.fault_share = stand_in["fault_share"]
             if not self.downloads:
                 self.dma.random.seed(stand_in["seed"])
         else:
-            self.shell, self.tile_seconds = RtlShell(path.parent), RTL_TILE_SECONDS
+            self.shell, values = RtlShell(path.parent), sum(layer.stream.values for layer in bundle.layers)
+            self.tile_seconds = max(RTL_TILE_SECONDS, RTL_VALUE_SECONDS * values)
         self.dma.reset()
         self.dma.is_wedged, self.downloads = False, self.downloads + 1
         self.intc = InterruptController(lambda: self.dma.interrupts)

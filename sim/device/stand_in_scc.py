@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...graph.bundle import EcuBundle
-from ...host.ecu.bundles import open_board_folder
+from ...graph.bundle import EcuBundle, load_bundle
+from ...host.ecu.bundles import DESCRIPTION
 from ...host.link.address import SCC_PORT, Address
 from ...host.link.faults import Cause
 from ...host.link.keys import load_keys
@@ -31,7 +31,7 @@ class StandInWorker:
     max_batch, description = 1, "a stand-in"
 
     def __init__(self, bundle: EcuBundle, seconds: float = 0) -> None:
-        self.design_id, self.tile, self.features = bundle.design_id, bundle.tile, bundle.outputs[0].stream
+        self.design_id, self.tile, self.streams = bundle.design_id, bundle.tile, bundle.streams
         self._seconds = seconds
 
     def detect(self, tiles: Sequence[tuple[Detect, bytes]]) -> list[Found]:
@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("--keys", type=Path)
     parser.add_argument("--seconds", type=float, default=0)
     options = parser.parse_args()
-    workers = [StandInWorker(open_board_folder(path).bundle, options.seconds) for path in options.folders]
+    workers = [StandInWorker(load_bundle(path / DESCRIPTION), options.seconds) for path in options.folders]
     keys = load_keys(options.keys, "scc") if options.keys else None
     serve_until_stopped(serve(lambda: workers, Address.parse(options.listen, SCC_PORT), keys, latency=0))
 

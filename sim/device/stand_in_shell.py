@@ -4,83 +4,44 @@ import math
 import time
 import zlib
 from collections import deque
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graph.bundle import EcuBundle, Features, Instances, Layer
-from ...graph.graph import INPUT
 from ...graph.packet import TRAILER, packet_bytes
 from ...graph.registers import MAP_VERSION, REGISTERS, Flag, Source
-from ...graph.settings import Sensor
-from ...graph.stream import Stream, unpack
-from ...host.ecu.bundles import save_vectors
-from .overlay_file import write_overlay
+from ...graph.stream import Stream
 from .shell import Transfer
 
-_MAX_IN_FLIGHT = 4
+_MAX_IN_FLIGHT = 7
+_UNLOADED = 0xBAD  # what the tables hold after power-up
+_CAMERA_FRAME = np.zeros(1, np.uint8)
 _ADDRESS = {name: register.address for name, register in REGISTERS.items()}
 
 
-def stand_in_features(source: NDArray[np.uint8], size: int) -> bytes:
-    """The source's CRC-32 over and over, so that a result shows which tile it came from."""
-    return (zlib.crc32(source.data).to_bytes(4, "big") * -(-size // 4))[:size]
-
-
-def stand_in_bundle(side: int, design_id: str = "57a2d120-0000f00d") -> EcuBundle:
-    """Shaped like the shipped stem: at 640, its tiles have 409,600 bytes of features."""
-    features = Stream(height=side // 4, width=side // 4, channels=32, bits=4)
-    return EcuBundle(
-        name=f"stand-in-{side}",
-        design_id=design_id,
-        core="stand-in",
-        clock_mhz=250,
-        camera_mhz=100,
-        register_map=MAP_VERSION,
-        tile=Stream(height=side, width=side, channels=3, bits=8),
-        sensor=Sensor(),
-        layers=(Layer(name="features", stream=features),),
-        outputs=(Features(name="features", stream=features, exponent=0, zero_point=0),),
-        classes=("mark",),
-        metres_per_pixel=0,
-        instances=Instances(fabric="fabric", dma="dma", intc="intc"),
-    )
-
-
-def write_stand_in(
-    bundle: EcuBundle, folder: Path, *, seconds: float = 0, fault_share: float = 0, seed: int = 0
-) -> Path:
-    """A tile takes `seconds`, and `fault_share` of the DMA's transfers go wrong."""
-    write_overlay(
-        bundle,
-        folder,
-        {"design_id": bundle.design_id, "seconds": seconds, "fault_share": fault_share, "seed": seed},
-    )
-    tile, stream = (
-        np.random.default_rng(0).integers(0, 256, bundle.tile.shape, np.uint8),
-        bundle.layers[0].stream,
-    )
-    packed = np.frombuffer(stand_in_features(tile, stream.packed_bytes), np.uint8)
-    features = unpack(packed, stream.bits, stream.values).reshape(stream.shape)
-    save_vectors({INPUT: tile[None], "features": features[None]}, folder)
-    return folder
+def stand_in_features(source: NDArray[np.uint8], size: int, trained: int = 0) -> bytes:
+    """A CRC-32 over and over, so that a result shows which tile and which weights it came from."""
+    return (zlib.crc32(source.data, trained).to_bytes(4, "big") * -(-size // 4))[:size]
 
 
 class StandInShell:
-    def __init__(self, design_id: str, features: Stream, seconds: float) -> None:
-        structure, self._weights = (int(half, 16) for half in design_id.split("-"))
-        self._seconds, self._size = seconds, packet_bytes(features) - TRAILER.size
+    def __init__(self, design_id: str, streams: Sequence[Stream], seconds: float) -> None:
+        """With only the first half of `design_id`, it loads its constants, as the RTL core does."""
+        structure, *fixed = (int(half, 16) for half in design_id.split("-"))
+        self._seconds, self._size = seconds, packet_bytes(streams) - TRAILER.size
+        self._loads, self._trained = not fixed, 0 if fixed else _UNLOADED
         self.registers = {
             _ADDRESS["id_structure"]: structure,
-            _ADDRESS["id_weights"]: self._weights,
-            _ADDRESS["build"]: REGISTERS["build"].encode(version=MAP_VERSION),
+            _ADDRESS["id_weights"]: fixed[0] if fixed else 0,
+            _ADDRESS["build"]: REGISTERS["build"].encode(version=MAP_VERSION, loads_constants=self._loads),
             _ADDRESS["source"]: Source.DMA,
         }
         self._flying: deque[tuple[float, bytes]] = deque()  # when each packet is due, and what is left of it
         self._free_at, self._tiles = 0.0, 0
         self.camera_flags: deque[Flag] = deque()  # planted, for the next frames
-        self._frame = self._features(np.zeros(1, np.uint8))
+        self._frame = self._features(_CAMERA_FRAME)
+        self.most_in_flight = 0
 
     def read(self, address: int) -> int:
         return self._tiles if address == _ADDRESS["tiles_in"] else self.registers.get(address, 0)
@@ -101,6 +62,9 @@ class StandInShell:
             self._begin(
                 now, self._features(send.data), Flag.SHORT if send.moved < self._due_bytes() else Flag(0)
             )
+        elif self._loads and source == Source.CONSTANTS and send and not self._flying:
+            send.moved, send.ended = len(send.data), True
+            self._load(send.data)
         if not self._flying or not receive or receive.ended or receive.moved == len(receive.data):
             return math.inf
         due, packet = self._flying[0]
@@ -117,6 +81,12 @@ class StandInShell:
     def close(self) -> None:
         self._flying.clear()
 
+    def _load(self, packet: NDArray[np.uint8]) -> None:
+        structure, trained = packet[:8].view("<u4").tolist()
+        if structure == self.registers[_ADDRESS["id_structure"]]:
+            self.registers[_ADDRESS["id_weights"]], self._trained = zlib.crc32(packet.data), trained
+            self._frame = self._features(_CAMERA_FRAME)
+
     def _due_bytes(self) -> int:
         size, form = (
             REGISTERS[name].decode(self.read(_ADDRESS[name])) for name in ("dma_size", "dma_format")
@@ -124,11 +94,12 @@ class StandInShell:
         return size["height"] * size["width"] * (form["last_band"] + 1) * (form["wide"] + 1)
 
     def _features(self, source: NDArray[np.uint8]) -> tuple[bytes, int]:
-        features = stand_in_features(source, self._size)
+        features = stand_in_features(source, self._size, self._trained)
         return features, zlib.crc32(features)
 
     def _begin(self, now: float, features: tuple[bytes, int], flags: Flag) -> None:
-        words = self._tiles, flags, self._weights
+        words = self._tiles, flags, self.registers[_ADDRESS["id_weights"]]
         trailer = TRAILER.pack(*words, zlib.crc32(TRAILER.pack(*words, 0), features[1]))
         self._free_at, self._tiles = max(now, self._free_at) + self._seconds, self._tiles + 1
         self._flying.append((self._free_at, features[0] + trailer))
+        self.most_in_flight = max(self.most_in_flight, len(self._flying))

@@ -10,8 +10,9 @@ from swath.host.ground.sender import SceneTile
 from swath.host.ground.station import new_task, open_station
 from swath.host.link.services import UNSET, SubmitScene, pack_preprocessing
 from swath.host.link.wire import ANY_DESIGN
+from swath.sim.device.stand_in_design import StandInDesign
 from swath.sim.device.stand_in_scc import stand_in_boxes
-from swath.sim.device.stand_in_shell import stand_in_bundle, stand_in_features, write_stand_in
+from swath.sim.device.stand_in_shell import stand_in_features
 from swath.sim.parts import free_address, start_ecu, start_stand_in_scc
 
 SIDE = 160  # two chunks a tile
@@ -23,8 +24,8 @@ def tile(task, number):
     return SceneTile(number, samples, np.ones((SIDE, SIDE), bool))
 
 
-def expected(task, number, confidence=0.25):
-    return stand_in_boxes(stand_in_features(tile(task, number).samples, 4), confidence)
+def expected(task, number, confidence=0.25, trained=0):
+    return stand_in_boxes(stand_in_features(tile(task, number).samples, 4, trained), confidence)
 
 
 def order(tiles, priority=5, task=None):
@@ -56,10 +57,10 @@ def finish(station, task):
     return station.store.tasks()[task]
 
 
-def assert_all_right(station, task, tiles):
+def assert_all_right(station, task, tiles, trained=0):
     assert finish(station, task).state == "done"
     outcomes = [(outcome.tile, outcome.boxes) for outcome in station.store.outcomes(task)]
-    assert outcomes == [(number, expected(task, number)) for number in range(tiles)]
+    assert outcomes == [(number, expected(task, number, trained=trained)) for number in range(tiles)]
 
 
 class Rig(contextlib.ExitStack):
@@ -67,9 +68,9 @@ class Rig(contextlib.ExitStack):
         super().__init__()
         self.root, self.address = root, free_address()
 
-    def board(self, name="board", design_id="57a2d120-0000f00d", **behaviour):
+    def board(self, name="board", design=None, **behaviour):
         behaviour.setdefault("seconds", 0.002)
-        return write_stand_in(stand_in_bundle(SIDE, design_id), self.root / name, **behaviour)
+        return (design or StandInDesign(SIDE)).write_board(self.root / name, **behaviour)
 
     def scc(self, folders, *flags):
         address = free_address()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 import time
 from dataclasses import replace
 
@@ -17,16 +18,25 @@ from swath.detector.scenes.scaling import Scaling
 from swath.detector.scenes.scene import Reading
 from swath.graph.errors import SwathError
 from swath.graph.preprocess import Preprocessing
+from swath.host.ecu.bundles import CONSTANTS, VECTORS
 from swath.host.ground.sender import chunks
 from swath.host.ground.station import ContactLost, new_task
 from swath.host.link import services as tc
 from swath.host.link.faults import Cause, Fault
 from swath.host.link.space_packets import ON_ACCEPTANCE, ON_COMPLETION, request_id
 from swath.host.link.wire import ANY_DESIGN, unpack_boxes
+from swath.sim.device.stand_in_design import StandInDesign
 from swath.sim.relay import Relay, untouched
-from tests.host.rig import Rig, assert_all_right, finish, order, pump_until, submit, tile
+from tests.host.rig import SIDE, Rig, assert_all_right, finish, order, pump_until, submit, tile
 
-FIRST, SECOND, BROKEN = "00000001-0000000a", "00000002-0000000b", "00000003-0000000c"
+DESIGNS = {each.bundle.design_id: each for each in (StandInDesign(SIDE, structure=n) for n in (1, 2, 3))}
+FIRST, SECOND, BROKEN = DESIGNS
+
+
+def spoil_vectors(folder):
+    vectors = bytearray((folder / VECTORS).read_bytes())
+    vectors[-1] ^= 1
+    (folder / VECTORS).write_bytes(vectors)
 
 
 @pytest.fixture
@@ -39,10 +49,8 @@ def rig(tmp_path):
 def running(tmp_path_factory):
     """One ECU for the tests that leave it as they found it. Its SCC takes 10 ms a tile."""
     with Rig(tmp_path_factory.mktemp("running")) as rig:
-        boards = [rig.board(name, name) for name in (FIRST, SECOND, BROKEN)]
-        vectors = bytearray((boards[2] / "vectors.safetensors").read_bytes())
-        vectors[-1] ^= 1
-        (boards[2] / "vectors.safetensors").write_bytes(vectors)
+        boards = [rig.board(name, DESIGNS[name]) for name in (FIRST, SECOND, BROKEN)]
+        spoil_vectors(boards[2])
         rig.ecu(boards, [rig.scc(boards, "--seconds=0.01").address], "--in-flight=4")
         yield rig
 
@@ -213,6 +221,50 @@ def test_choosing_a_design_drains_first_and_a_failed_self_test_goes_back(station
     station.command(tc.ChooseDesign(FIRST))
 
 
+def test_uploaded_weights_are_loaded_without_programming_and_outlast_a_restart(rig):
+    board, uploads, retrained = rig.board(), rig.root / "uploads", StandInDesign(SIDE, trained=7)
+    on_the_ground = retrained.write_weights(rig.root / "v2")
+    ecu = rig.ecu([board], [rig.scc([board, on_the_ground]).address], f"--uploads={uploads}")
+    station = rig.station()
+    earlier = submit(station, 20)
+
+    shutil.copytree(on_the_ground, uploads / "v2")
+    StandInDesign(SIDE, structure=5).write_weights(uploads / "other")
+    spoil_vectors(StandInDesign(SIDE, trained=8).write_weights(uploads / "failing"))
+    (StandInDesign(SIDE, trained=9).write_weights(uploads / "cut") / CONSTANTS).write_bytes(bytes(32))
+    (uploads / "empty").mkdir()
+    assert [each["folder"] for each in station.designs()[1]] == ["board", "cut", "failing", "other", "v2"]
+    station.command(tc.ChooseDesign("v2"))
+    assert_all_right(station, earlier, 20)
+    assert ecu.log.read_text().count("Programmed the FPGA") == 1
+    # The ECU has its own copy, to go back to.
+    shutil.rmtree(uploads / "v2")
+    for name, cause, text in (
+        ("other", Cause.WRONG_DESIGN, "their stand-in-160 has the structure 00000005"),
+        ("cut", Cause.INVALID, "constants.bin is damaged"),
+        ("empty", Cause.INVALID, "has no ecu.json"),
+        ("stand-in-160", Cause.INVALID, "names 4 of"),
+        ("failing", Cause.SELF_TEST, "is loaded again"),
+    ):
+        found = refusal(station, tc.ChooseDesign(name))
+        assert found[0] == cause and text in found[1], found
+    assert_all_right(station, submit(station, 3), 3, trained=7)
+    assert station.designs()[0].design_id == retrained.bundle.design_id
+
+    shutil.copytree(on_the_ground, uploads / "v2")
+    ecu.kill()
+    ecu.start()
+    assert_all_right(station, submit(station, 3), 3, trained=7)
+
+
+def test_the_scheduler_fills_a_deep_fabric(rig):
+    board = rig.board(seconds=0.2)
+    rig.ecu([board], [rig.scc([board]).address])
+    station = rig.station()
+    station.command(tc.StartCamera(new_task()))
+    pump_until(station, lambda: station.housekeeping and station.housekeeping.in_fabric >= 7, seconds=20)
+
+
 def test_ccsdspy_reads_a_recording(running, rig, tmp_path):
     station = rig.station("recorder", running.address, record=tmp_path / "packets")
     assert_all_right(station, submit(station, 3), 3)
@@ -228,7 +280,7 @@ def test_ccsdspy_reads_a_recording(running, rig, tmp_path):
 
 
 def test_results_settings_and_the_camera_outlast_a_kill_and_a_gap_in_contact(rig):
-    boards = [rig.board(name, name) for name in (FIRST, SECOND)]
+    boards = [rig.board(name, DESIGNS[name]) for name in (FIRST, SECOND)]
     ecu = rig.ecu(boards, [rig.scc(boards).address])
     station, other = rig.station(), rig.station("other")
     station.command(tc.ChooseDesign(SECOND))

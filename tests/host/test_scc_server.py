@@ -1,6 +1,7 @@
 import asyncio
 import threading
 import zlib
+from dataclasses import replace
 
 import pytest
 import zmq
@@ -14,8 +15,8 @@ from swath.host.link.scc_messages import Detect, Found, Message
 from swath.host.link.sockets import connected
 from swath.host.link.waiting import first_to_end
 from swath.host.scc.server import serve
+from swath.sim.device.stand_in_design import StandInDesign
 from swath.sim.device.stand_in_scc import StandInWorker, stand_in_boxes
-from swath.sim.device.stand_in_shell import stand_in_bundle
 from swath.sim.parts import free_address
 
 DESIGN, OTHER = "00000001-0000000a", "00000002-0000000b"
@@ -29,7 +30,7 @@ def packet(mark=0, weights=0xA):
 
 class Worker(StandInWorker):
     def __init__(self, design=DESIGN, max_batch=1, before=lambda: None):
-        super().__init__(stand_in_bundle(8, design))
+        super().__init__(replace(StandInDesign(8).bundle, design_id=design))
         self.max_batch, self.before, self.batches = max_batch, before, []
 
     def detect(self, tiles):

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import shutil
 import sys
 import warnings
 
@@ -12,11 +13,13 @@ import pytest
 from swath.graph.errors import SwathError
 from swath.graph.preprocess import Preprocessing
 from swath.graph.registers import REGISTERS, Flag
+from swath.graph.stream import pack_frames
 from swath.host.ecu import dma
 from swath.host.ecu.accelerator import Accelerator
 from swath.host.link.faults import Cause, Fault
 from swath.sim.device.board import install
-from swath.sim.device.stand_in_shell import stand_in_bundle, stand_in_features, write_stand_in
+from swath.sim.device.stand_in_design import StandInDesign
+from swath.sim.device.stand_in_shell import stand_in_features
 
 SIDE, FEATURE_BYTES = 32, 1024
 FAULTS = {
@@ -41,7 +44,7 @@ def board():
 
 @pytest.fixture
 def folder(tmp_path, board):
-    return write_stand_in(stand_in_bundle(SIDE), tmp_path / "my board", seconds=0.001)
+    return StandInDesign(SIDE).write_board(tmp_path / "my board", seconds=0.001)
 
 
 @pytest.fixture
@@ -54,15 +57,22 @@ def tiles(count, shape=(SIDE, SIDE, 3)):
     return list(np.random.default_rng(count).integers(0, 256, (count, *shape), np.uint8))
 
 
-def assert_right(fabric, images, preprocessing=None):
+def assert_right(fabric, images, preprocessing=None, trained=0):
     packets = [packet[:FEATURE_BYTES] for packet in fabric.packets(images, preprocessing)]
-    assert packets == [stand_in_features(np.ascontiguousarray(image), FEATURE_BYTES) for image in images]
+    assert packets == [
+        stand_in_features(np.ascontiguousarray(image), FEATURE_BYTES, trained) for image in images
+    ]
 
 
 def edit_hand_off(folder, old, new):
     text = (folder / "swath.hwh").read_text()
     assert old in text
     (folder / "swath.hwh").write_text(text.replace(old, new))
+
+
+def flip_last_bit(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
 
 
 def test_this_is_the_real_pynq_with_no_torch(fabric):
@@ -127,7 +137,7 @@ def test_a_dma_that_never_starts_does_not_hang_pynqs_constructor(folder, board, 
 @pytest.mark.parametrize("forgotten", ["flush", "invalidate"])
 def test_the_model_punishes_a_missing_cache_sync(folder, board, monkeypatch, forgotten):
     monkeypatch.setattr(board, forgotten, lambda *_: None)
-    with pytest.raises(Fault, match=r"self-test failed|CRC"):
+    with pytest.raises(Fault, match=r"fabric read back|CRC"):
         Accelerator(folder)
 
 
@@ -167,7 +177,7 @@ def test_a_bad_image_is_refused(fabric, image, text):
 def test_the_camera_and_the_dma_take_turns(fabric):
     frame = fabric.capture()
     assert_right(fabric, tiles(3))
-    assert np.array_equal(fabric.capture(), frame)
+    assert all(map(np.array_equal, fabric.capture(), frame))
     assert not fabric.faults
 
 
@@ -182,7 +192,7 @@ def test_overflowed_frames_are_skipped_unless_they_last(fabric, board):
 
 
 def test_interrupts_outlive_a_reload_that_finds_a_wait_open(tmp_path, board):
-    folder = write_stand_in(stand_in_bundle(SIDE), tmp_path, seconds=0.1)
+    folder = StandInDesign(SIDE).write_board(tmp_path, seconds=0.1)
     with Accelerator(folder, tile_seconds=0.3) as fabric:
         board.dma.planted.extend(["send_stall"] * 2)
         assert_right(fabric, tiles(1))
@@ -212,6 +222,101 @@ def test_loading_again_retires_the_old_driver_and_frees_its_buffers(folder, boar
         assert len(board._allocations) <= 8
 
 
+def test_each_output_has_its_own_shape_and_scale(fabric):
+    (tile,) = tiles(1)
+    fine, coarse = codes = fabric.features(tile)
+    assert (fine.shape, coarse.shape) == ((8, 8, 24), (4, 4, 32))
+    assert pack_frames(codes, fabric.bundle.streams).tobytes() == stand_in_features(tile, FEATURE_BYTES)
+    assert all(map(np.array_equal, fabric.values(codes), (fine, (coarse - 1.0) / 2)))
+    assert fabric.self_test() == 2 * FEATURE_BYTES
+
+
+def test_the_fabric_is_kept_full(tmp_path, board):
+    with Accelerator(StandInDesign(SIDE).write_board(tmp_path, seconds=0.03)) as fabric:
+        assert_right(fabric, tiles(20))
+    assert board.shell.most_in_flight == 7
+
+
+@pytest.fixture
+def retrained(tmp_path):
+    return StandInDesign(SIDE, trained=7).write_weights(tmp_path / "retrained")
+
+
+def test_other_weights_need_no_programming_and_tiles_under_way_keep_theirs(fabric, board, folder, retrained):
+    downloads, images = board.downloads, tiles(30)
+    earlier = fabric.packets(images)
+    first = next(earlier)
+    fabric.load_weights(retrained)
+    assert_right(fabric, tiles(3), trained=7)
+    assert [packet[:4] for packet in (first, *earlier)] == [stand_in_features(image, 4) for image in images]
+    assert_right(fabric, tiles(3), trained=7)
+    with pytest.raises(Fault, match="the packet is from the weights"):
+        fabric.unpack(first)
+    fabric.load_weights(folder)
+    assert_right(fabric, tiles(3))
+    assert (board.downloads, list(fabric.faults)) == (downloads, [])
+
+
+def test_a_reload_of_the_overlay_brings_back_the_latest_weights(fabric, board, retrained):
+    fabric.load_weights(retrained)
+    shutil.rmtree(retrained)
+    downloads = board.downloads
+    board.dma.planted.extend(["send_error"] * 2)
+    assert_right(fabric, tiles(2), trained=7)
+    assert board.downloads == downloads + 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "text"),
+    [
+        ("send_short", "read back"),
+        ("send_stall", "did not take its constants"),
+        ("send_error", "slave error"),
+    ],
+)
+def test_a_failed_load_is_tried_again_and_a_lasting_one_leaves_the_old_weights(
+    fabric, board, retrained, fault, text
+):
+    before = fabric.bundle
+    board.dma.planted.extend([fault] * 3)
+    with pytest.raises(Fault, match=f"{text}.*after 3 tries"):
+        fabric.load_weights(retrained)
+    assert fabric.bundle == before
+    assert_right(fabric, tiles(2))
+    board.dma.planted.append(fault)
+    fabric.load_weights(retrained)
+    assert_right(fabric, tiles(2), trained=7)
+
+
+def test_weights_that_change_under_the_driver_are_loaded_again(fabric, board):
+    assert_right(fabric, tiles(1))
+    board.shell._load(np.frombuffer(StandInDesign(SIDE, trained=7).constants, np.uint8))
+    assert_right(fabric, tiles(3))
+    assert board.shell.read(REGISTERS["id_weights"].address) == fabric.bundle.weights_id
+
+
+def test_weights_that_do_not_fit_or_do_not_pass_are_refused(fabric, folder, retrained, tmp_path):
+    with pytest.raises(Fault, match=r"stand-in-32 has the structure 00000005, and .* 57a2d120"):
+        fabric.load_weights(StandInDesign(SIDE, structure=5).write_weights(tmp_path / "other"))
+    flip_last_bit(retrained / "self-test.safetensors")
+    with pytest.raises(Fault, match="self-test failed"):
+        fabric.load_weights(retrained)
+    shutil.copy(folder / "self-test.safetensors", retrained)
+    with pytest.raises(SwathError, match=f"is for design {fabric.bundle.design_id}"):
+        fabric.load_weights(retrained)
+    assert_right(fabric, tiles(2))
+
+
+def test_the_hls4ml_core_runs_without_constants_and_takes_no_others(tmp_path, board, retrained):
+    folder = StandInDesign(SIDE, core="hls4ml").write_board(tmp_path / "fixed")
+    assert not (folder / "constants.bin").exists()
+    with (
+        Accelerator(folder) as fabric,
+        pytest.raises(Fault, match="keeps its weights in an hls4ml bitstream"),
+    ):
+        fabric.load_weights(retrained)
+
+
 def test_a_clock_from_another_pll_is_refused(folder, board, monkeypatch):
     # PYNQ 3 would run the fabric at 188.9 MHz, and PYNQ 4 at 226.7.
     monkeypatch.setitem(board.processor_registers, 0xFF5E0020, 0x14400)
@@ -220,16 +325,26 @@ def test_a_clock_from_another_pll_is_refused(folder, board, monkeypatch):
         Accelerator(folder)
 
 
-def test_another_designs_bitstream_is_refused(folder):
+@pytest.mark.parametrize(
+    ("core", "identity"),
+    [
+        ("rtl", "00000005"),
+        ("rtl", "57a2d120-0000beef"),
+        ("hls4ml", "57a2d120-0000beef"),
+        ("hls4ml", "57a2d120"),
+    ],
+)
+def test_another_designs_or_cores_bitstream_is_refused(tmp_path, board, core, identity):
+    folder = StandInDesign(SIDE, core=core).write_board(tmp_path)
     overlay = json.loads((folder / "swath.bit").read_text())
-    overlay["stand_in"]["design_id"] = "57a2d120-0000beef"
+    overlay["stand_in"]["design_id"] = identity
     (folder / "swath.bit").write_text(json.dumps(overlay))
-    with pytest.raises(Fault, match="is design 57a2d120-0000beef"):
+    with pytest.raises(Fault, match=f"is design {identity} on"):
         Accelerator(folder)
 
 
 def test_the_default_dma_length_is_named(tmp_path, board):
-    folder = write_stand_in(stand_in_bundle(128), tmp_path)
+    folder = StandInDesign(128).write_board(tmp_path)
     edit_hand_off(folder, 'NAME="c_sg_length_width" VALUE="26"', 'NAME="c_sg_length_width" VALUE="14"')
     with pytest.raises(Fault, match="over the DMA's limit of 16,383"):
         Accelerator(folder)
@@ -263,7 +378,10 @@ def test_a_lost_interrupt_only_delays_a_tile(fabric, board, monkeypatch):
         (lambda folder: (folder / "swath.hwh").unlink(), r"has no swath\.hwh"),
         (lambda folder: (folder / "swath.hwh").write_text("<EDK"), "PYNQ could not load"),
         (lambda folder: (folder / "swath.bit").write_bytes(b"\0\x09\x0f\xf0"), "build --simulated"),
-        (lambda folder: (folder / "vectors.safetensors").write_bytes(b"x"), "damaged"),
+        (lambda folder: (folder / "self-test.safetensors").write_bytes(b"x"), "damaged"),
+        (lambda folder: (folder / "constants.bin").unlink(), r"has no constants\.bin"),
+        (lambda folder: (folder / "constants.bin").write_bytes(b""), r"constants\.bin is damaged"),
+        (lambda folder: flip_last_bit(folder / "constants.bin"), r"constants\.bin is damaged"),
         (lambda folder: edit_hand_off(folder, 'fabric"', 'other"'), "no cell named fabric"),
     ],
 )

@@ -1,0 +1,51 @@
+"""The designs on board: the folders that the ECU was started with, and weights uploaded since."""
+
+import contextlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...graph.bundle import EcuBundle, load_bundle
+from ...graph.errors import SwathError
+from ..link.faults import Cause, Fault
+from .bundles import DESCRIPTION, BoardFolder, open_weights
+
+
+class Catalogue:
+    def __init__(self, folders: Sequence[BoardFolder], uploads: Path | None) -> None:
+        """`uploads` holds weights folders, which may come and go while the ECU runs."""
+        self.folders, self._uploads = folders, uploads
+
+    def bundles(self) -> dict[Path, EcuBundle | None]:
+        """None for an upload with no readable description. Choosing it by its folder's name says why."""
+        found: dict[Path, EcuBundle | None] = {folder.path: folder.bundle for folder in self.folders}
+        with contextlib.suppress(OSError):
+            for path in sorted(self._uploads.absolute().iterdir()) if self._uploads else ():
+                if path not in found and path.is_dir() and not path.name.startswith("."):
+                    found[path] = _described(path)
+        return found
+
+    def find(self, name: str) -> BoardFolder:
+        """By a design's name or id, or a folder's own name; never by a path."""
+        bundles, name = self.bundles(), name.strip()
+        found = [
+            path
+            for path, bundle in bundles.items()
+            if name == path.name or (bundle and name in (bundle.name, bundle.design_id))
+        ]
+        # Folders of one id are one choice, when it is the id that is asked for.
+        is_id = any(bundle and bundle.design_id == name for bundle in bundles.values())
+        if len(found) != 1 and not is_id:
+            known = ", ".join(f"{b.name} ({b.design_id}, in {path.name})" for path, b in bundles.items() if b)
+            raise Fault(Cause.INVALID, f"{name!r:.80} names {len(found)} of the ECU's designs: {known:.2000}")
+        given = next((folder for folder in self.folders if folder.path == found[0]), None)
+        try:
+            return given or open_weights(found[0], self.folders)
+        except (SwathError, OSError) as error:
+            raise Fault(error.cause if isinstance(error, Fault) else Cause.INVALID, str(error)) from None
+
+
+def _described(folder: Path) -> EcuBundle | None:
+    try:
+        return load_bundle(folder / DESCRIPTION)
+    except (SwathError, OSError):
+        return None

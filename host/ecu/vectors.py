@@ -1,0 +1,52 @@
+"""The self-test's golden vectors. Inner layers have only a CRC, so that the file is small to upload."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from ...graph.bundle import EcuBundle
+from ...graph.errors import SwathError
+from ...graph.graph import INPUT
+from ...graph.stream import Codes, pack_frames, packed_bytes, unpack_frames
+
+_VERSION_KEY, _VERSION = "swath_self_test", "1"
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    tile: Codes
+    outputs: tuple[Codes, ...]
+    layer_crcs: list[int]  # in the order of the bundle's layers
+
+
+def save_vectors(bundle: EcuBundle, frames: dict[str, Codes], path: Path) -> None:
+    crcs = [zlib.crc32(pack_frames([frames[layer.name]], [layer.stream]).data) for layer in bundle.layers]
+    tensors = {
+        "tile": np.ascontiguousarray(frames[INPUT]),
+        "features": pack_frames([frames[output.name] for output in bundle.outputs], bundle.streams),
+        "layer_crcs": np.array(crcs, np.uint32),
+    }
+    path.write_bytes(save(tensors, {_VERSION_KEY: _VERSION, "design_id": bundle.design_id}))
+
+
+def load_vectors(bundle: EcuBundle, path: Path) -> Vectors:
+    damaged = SwathError(f"{path} is damaged, or is not from `swath build`")
+    try:
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            if (version := metadata[_VERSION_KEY]) != _VERSION:
+                raise SwathError(f"{path} has format {version}; upgrade Swath to read it")
+            if (design := metadata["design_id"]) != bundle.design_id:
+                raise SwathError(f"{path} is for design {design}, not {bundle.design_id}; copy it again")
+            # Copied, since a tensor may be a view of the file.
+            tile, packed, crcs = (file.get_tensor(name).copy() for name in ("tile", "features", "layer_crcs"))
+    except (SafetensorError, KeyError):
+        raise damaged from None
+    shapes = bundle.tile.shape, (packed_bytes(bundle.streams),), (len(bundle.layers),)
+    if (tile.shape, packed.shape, crcs.shape) != shapes or not tile.dtype == packed.dtype == np.uint8:
+        raise damaged
+    return Vectors(tile, unpack_frames(packed, bundle.streams), crcs.tolist())

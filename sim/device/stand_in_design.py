@@ -1,0 +1,65 @@
+"""Board and weights folders for the stand-in shell, made in milliseconds."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...graph.bundle import EcuBundle, Features, Instances, Layer
+from ...graph.constants import constants_packet, design_id
+from ...graph.graph import INPUT
+from ...graph.registers import MAP_VERSION
+from ...graph.settings import Sensor
+from ...graph.stream import Stream, packed_bytes, unpack_frames
+from ...host.ecu.bundles import write_bundle
+from .overlay_file import write_overlay
+from .stand_in_shell import stand_in_features
+
+
+class StandInDesign:
+    """At a `side` of 640, its two outputs have the shipped stem's 409,600 bytes. `trained` stands for its
+    weights, which for the hls4ml core must be 0."""
+
+    def __init__(
+        self, side: int, *, structure: int = 0x57A2D120, trained: int = 0, core: str = "rtl"
+    ) -> None:
+        self._trained = trained
+        self.constants = constants_packet(structure, trained, {0: np.arange(64, dtype=np.uint8)[:, None]})
+        streams = {
+            f"stride{stride}": Stream(height=side // stride, width=side // stride, channels=channels, bits=4)
+            for stride, channels in ((4, 24), (8, 32))
+        }
+        self.bundle = EcuBundle(
+            name=f"stand-in-{side}",
+            design_id=design_id(self.constants),
+            core=core,
+            clock_mhz=250,
+            camera_mhz=100,
+            register_map=MAP_VERSION,
+            tile=Stream(height=side, width=side, channels=3, bits=8),
+            sensor=Sensor(),
+            layers=tuple(Layer(name=name, stream=stream) for name, stream in streams.items()),
+            outputs=tuple(
+                Features(name=name, stream=stream, exponent=-n, zero_point=n)
+                for n, (name, stream) in enumerate(streams.items())
+            ),
+            classes=("mark",),
+            metres_per_pixel=0,
+            instances=Instances(fabric="fabric", dma="dma", intc="intc"),
+        )
+
+    def write_weights(self, folder: Path) -> Path:
+        bundle = self.bundle
+        tile = np.random.default_rng(0).integers(0, 256, bundle.tile.shape, np.uint8)
+        packed = stand_in_features(tile, packed_bytes(bundle.streams), self._trained)
+        outputs = unpack_frames(np.frombuffer(packed, np.uint8), bundle.streams)
+        frames = {output.name: codes for output, codes in zip(bundle.outputs, outputs, strict=True)}
+        write_bundle(bundle, self.constants, {INPUT: tile, **frames}, folder)
+        return folder
+
+    def write_board(self, folder: Path, *, seconds: float = 0, fault_share: float = 0, seed: int = 0) -> Path:
+        """A tile takes `seconds`, and `fault_share` of the DMA's transfers go wrong."""
+        bundle = self.bundle
+        identity = bundle.structure_id if bundle.loads_constants else bundle.design_id
+        behaviour = {"seconds": seconds, "fault_share": fault_share, "seed": seed}
+        write_overlay(bundle, folder, {"design_id": identity, **behaviour})
+        return self.write_weights(folder)
