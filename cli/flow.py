@@ -9,10 +9,9 @@ from typing import Literal
 from filelock import FileLock, Timeout
 
 from ..graph.errors import SwathError
-from ..host.ecu.bundles import BOARD_FILES
+from ..host.ecu.bundles import board_files
 from ..hw import tools
 from ..hw.clocks import check_clock
-from ..hw.core import check_memories
 from ..hw.top import Core
 from ..hw.vendor import find_vitis_hls, find_vivado, run_logged
 from ..hw.vitis import make_hls_verilog
@@ -30,8 +29,6 @@ def run_flow(
 ) -> Result:
     check_clock(compiled.design.clock_mhz)
     folder, _ = build(compiled, out, core)
-    if core == "rtl":
-        check_memories(compiled.graph, compiled.foldings, folder / "rtl")
     identity = {"design_id": compiled.id, "core": core, "out": str(folder)}
 
     vivado, vitis = find_vivado(), find_vitis_hls() if core == "hls4ml" else None
@@ -73,7 +70,7 @@ def run_flow(
             if not (run / "slack.txt").is_file():
                 raise
             failure = str(error)
-        products = [board / name for name in BOARD_FILES] if goal == "bitstream" else []
+        products = [board / name for name in board_files(core)] if goal == "bitstream" else []
         for product in [] if failure else [run / "slack.txt", *products]:
             if not product.is_file():
                 raise SwathError(f"Vivado ended without writing {product}; see {run}.log")

@@ -1,23 +1,29 @@
 """A design's board folder for the simulated ZCU104."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
+from ..graph.bundle import EcuBundle
+from ..host.ecu.bundles import write_bundle
+from ..hw.top import Fabric, write_top
 from ..sim.device.overlay_file import LIBRARY, write_overlay
 from ..sim.verilated import VerilatedFabric
 from .compiled import CompiledDesign
 from .folder import Step, run_steps
-from .steps import swath_digest, write_vectors
+from .steps import golden_frames, swath_digest
 
 
 def write_simulated(compiled: CompiledDesign, folder: Path) -> None:
-    compiled.write("rtl", rtl := folder / "rtl")
-    shutil.copyfile(VerilatedFabric(compiled.fabric, rtl).library_path, folder / LIBRARY)
-    for memory in rtl.glob("*.mem"):
-        memory.rename(folder / memory.name)
-    shutil.rmtree(rtl)
-    write_vectors(compiled, folder)
-    write_overlay(compiled.ecu, folder)
+    write_bundle(compiled.ecu, compiled.fabric.constants, golden_frames(compiled), folder)
+    write_simulated_overlay(compiled.fabric, compiled.ecu, folder)
+
+
+def write_simulated_overlay(fabric: Fabric, bundle: EcuBundle, folder: Path) -> None:
+    write_overlay(bundle, folder)
+    with tempfile.TemporaryDirectory(prefix="swath-") as scratch:
+        write_top(fabric, "rtl", Path(scratch))
+        shutil.copyfile(VerilatedFabric(fabric, Path(scratch)).library_path, folder / LIBRARY)
 
 
 def build_simulated(compiled: CompiledDesign, out: Path | None) -> Path:

@@ -5,13 +5,16 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from safetensors.numpy import save
+
 from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.storage import save_graph
-from ..host.ecu.bundles import save_vectors
+from ..graph.stream import Codes
+from ..host.ecu.bundles import write_bundles
 from ..host.scc.bundle import FILE_NAME, save_scc_bundle
 from ..hw.top import Core, write_top
-from ..hw.vivado_project import write_bundles, write_vivado
+from ..hw.vivado_project import write_vivado
 from .compiled import CompiledDesign
 from .estimates import describe_estimates, hls_misfit
 from .folder import Step, run_steps
@@ -30,6 +33,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     tiles = compiled.rendered_tile()[None]
     design = compiled.design
     weights_digest = hashlib.sha256(design.weights.read_bytes()).hexdigest()
+    frames = cache(lambda: golden_frames(compiled))
 
     def rtl(root: Path) -> None:
         compiled.write("rtl", root / "rtl")
@@ -50,6 +54,13 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
             cycles["hls4ml"] = compiled.hls_cycles
         write_vivado(compiled.fabric, root, clock_mhz=design.clock_mhz, core=design.core, cycles=cycles)
 
+    def vectors(root: Path) -> None:
+        stacks = {name: codes[None].copy(order="C") for name, codes in frames().items()}
+        (root / "vectors.safetensors").write_bytes(save(stacks, {"swath_vectors_version": "1"}))
+
+    def bundles(root: Path) -> None:
+        write_bundles(compiled.ecu, compiled.fabric.constants, frames(), root)
+
     def report(root: Path) -> None:
         (root / "report.txt").write_text(describe_estimates(compiled) + "\n", encoding="utf-8")
 
@@ -57,9 +68,9 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
         Step("graph", hardware, lambda root: save_graph(compiled.graph, root / "graph.safetensors")),
         Step("rtl", hardware, rtl),
         Step("hls", timed, hls),
-        Step("vectors", hardware, lambda root: write_vectors(compiled, root)),
+        Step("vectors", hardware, vectors),
         Step("vivado", [*timed, design.core], vivado),
-        Step("bundles", [*hardware, repr(compiled.ecu)], lambda root: write_bundles(compiled.ecu, root)),
+        Step("bundles", [*hardware, repr(compiled.ecu)], bundles),
         Step(
             "scc", [*hardware, weights_digest], lambda root: save_scc_bundle(compiled.scc, root / FILE_NAME)
         ),
@@ -68,9 +79,10 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     return folder, run_steps(steps, folder)
 
 
-def write_vectors(compiled: CompiledDesign, root: Path) -> None:
-    tiles = compiled.rendered_tile()[None]
-    save_vectors({INPUT: tiles, **compiled.golden.trace_all(tiles)}, root)
+def golden_frames(compiled: CompiledDesign) -> dict[str, Codes]:
+    """A rendered tile, and each layer's output for it."""
+    tile = compiled.rendered_tile()
+    return {INPUT: tile, **compiled.golden.trace(tile)}
 
 
 @cache

@@ -1,12 +1,11 @@
-"""Writing the Vivado scripts and the ECU's bundles into a build folder."""
+"""The Vivado scripts of a build folder, and the ECU's description of what they make."""
 
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from ..graph.bundle import EcuBundle, Instances, Layer, output_features, save_bundle
+from ..graph.bundle import EcuBundle, Instances, Layer, output_features
 from ..graph.registers import ADDRESS_BITS, MAP_VERSION
 from .board import PART
 from .clocks import camera_mhz
@@ -76,19 +75,10 @@ def ecu_bundle(
     )
 
 
-def write_bundles(bundle: EcuBundle, root: Path) -> None:
-    (root / "bundles").mkdir()
-    for core in TOP_FOLDERS:
-        save_bundle(replace(bundle, core=core), root / "bundles" / f"ecu-{core}.json")
-
-
 def _files(fabric: Fabric, core: Core) -> list[str]:
     """Relative to the build folder, in the order that they compile."""
     with tempfile.TemporaryDirectory(prefix="swath-") as scratch:
         top = Path(scratch)
         write_top(fabric, core, top)
-        names = [
-            *(sources(top, TOP) | sources(top, PATTERN)),
-            *sorted(path.name for path in top.glob("*.mem")),
-        ]
+        names = sources(top, TOP) | sources(top, PATTERN)
     return [f"{TOP_FOLDERS[core]}/{name}" for name in names]

@@ -14,9 +14,8 @@ proc swath::bitstream {core minutes} {
 
     # Taken with the sources, so that another build in the meantime can't pair the wrong files.
     set staged [file join $run board]
-    file mkdir $staged
-    file copy [file join $build bundles ecu-$core.json] [file join $staged ecu.json]
-    file copy [file join $build vectors.safetensors] $staged
+    file copy [file join $build bundles $core] $staged
+    check_bundle $core $staged
 
     announce "block design"
     create_system $core $run
@@ -55,7 +54,7 @@ proc swath::create_system {core run} {
 
     create_block_design system
     set diagram [get_files system.bd]
-    # Synthesised as one, so that the memory files and the rule about them reach the core.
+    # Synthesised as one, so that the hls4ml core's memory files and the rule about them reach it.
     set_property SYNTH_CHECKPOINT_MODE None $diagram
     generate_target all $diagram
     make_wrapper -files $diagram -top -import

@@ -32,6 +32,19 @@ proc swath::check_board_files {} {
     }
 }
 
+# Before the hour that a bitstream takes, since the driver would refuse the folder.
+proc swath::check_bundle {core folder} {
+    set names {ecu.json self-test.safetensors}
+    if {$core eq "rtl"} {
+        lappend names constants.bin
+    }
+    foreach name $names {
+        if {![file isfile [file join $folder $name]]} {
+            error "bundles/$core/$name is missing; run swath build again"
+        }
+    }
+}
+
 # The filters are read from the constraints, so that the two can't drift apart. Needs an open design.
 proc swath::check_constraints {} {
     variable scripts

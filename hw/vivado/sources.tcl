@@ -20,7 +20,7 @@ proc swath::hls_verilog {} {
     return $paths
 }
 
-# The project gets its own copy, with each memory file beside the source that names it.
+# The project gets its own copy, with each of the hls4ml core's memory files beside the source that names it.
 proc swath::add_sources {core run} {
     variable build
     variable design

@@ -21,7 +21,7 @@ proc swath::synth {core minutes} {
     read_xdc -mode out_of_context [list [file join $run clocks.xdc]]
 
     announce "synthesis"
-    # With no run to gather the memory files, they are found in the working folder.
+    # With no run to gather the hls4ml core's memory files, they are found in the working folder.
     cd [file join $run sources]
     synth_design -mode out_of_context -top $design(top) -part $design(part)
     check_constraints

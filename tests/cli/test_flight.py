@@ -4,8 +4,10 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,24 +16,48 @@ import rasterio
 from PIL import Image
 from rasterio.transform import from_origin
 from rich.console import Console
+from safetensors.torch import save_file
 
 from swath.cli import pipeline_benchmark
+from swath.cli.compiled import CompiledDesign
 from swath.cli.design import SHIPPED
 from swath.cli.ground.desk import Desk
 from swath.cli.ground.scene_plan import plan_submission
 from swath.cli.main import main
+from swath.cli.simulated import write_simulated_overlay
+from swath.cli.steps import golden_frames
 from swath.detector.airfield import render_airfield
 from swath.detector.scenes.scaling import Scaling
 from swath.detector.scenes.scene import Reading
+from swath.detector.weights import read_weights
+from swath.graph.graph import INPUT
+from swath.host.ecu.bundles import write_bundle
 from swath.host.ground.view import View
 from swath.host.link.keys import load_keys, make_keys
 from swath.host.scc.agreement import FLOAT16
+from swath.hw.vivado_project import ecu_bundle
 from swath.sim.parts import Part, free_address
 from swath.sim.pynq_environment import pynq_python
+from tests.chains import with_wrong_weight
 from tests.host.rig import Rig, pump_until
+from tests.networks import little_yolo
 
+TWO_SETS = Path(__file__).parents[1] / "on_pynq" / "two_sets_of_weights.py"
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 SWATH = [sys.executable, "-m", "swath.cli"]
+
+
+def write_retrained(design, folder):
+    """The same structure, with the first layer's filters mirrored. Writes its weights folder."""
+    info, state = read_weights(SHIPPED / "aircraft-stem.safetensors")
+    state["layers.0.conv.weight"] = state["layers.0.conv.weight"].flip(-1).contiguous()
+    metadata = {"swath_weights_version": "1", "info": info.model_dump_json()}
+    save_file(state, design.with_name("mirrored.safetensors"), metadata)
+    text = design.read_text().replace('weights = "aircraft-stem"', 'weights = "mirrored.safetensors"')
+    (path := design.with_name("retrained.toml")).write_text(text)
+    compiled = CompiledDesign(str(path))
+    write_bundle(compiled.ecu, compiled.fabric.constants, golden_frames(compiled), folder)
+    return compiled
 
 
 @pytest.fixture(scope="module")
@@ -46,9 +72,11 @@ def system(tmp_path_factory):
         rig.design, rig.board, rig.keys = root / "small.toml", root / "board", root / "keys"
         make_keys(rig.keys)
         assert main(["build", "--simulated", "--design", str(rig.design), "--out", str(rig.board)]) == 0
-        scc = [*SWATH, "scc", "--design", rig.design, "--listen", rig.scc_address, "--keys", rig.keys / "scc"]
+        rig.retrained = write_retrained(rig.design, root / "uploads" / "v2")
+        scc = [*SWATH, "scc", "--design", rig.design, "--design", rig.retrained.source]
+        scc += ["--listen", rig.scc_address, "--keys", rig.keys / "scc"]
         ecu = [*SWATH, "ecu", "--simulate", rig.board, "--listen", rig.address, "--scc", rig.scc_address]
-        ecu += ["--keys", rig.keys / "ecu", "--journal", root / "ecu.sqlite"]
+        ecu += ["--keys", rig.keys / "ecu", "--journal", root / "ecu.sqlite", "--uploads", root / "uploads"]
         for name, command in (("scc", scc), ("ecu", ecu)):
             rig.enter_context(Part(name, command, root / f"{name}.log"))
         yield rig
@@ -160,7 +188,7 @@ def test_watch_finishes_a_scene_whose_sender_died(swath, ground, system, airfiel
 
 def test_the_camera_the_settings_and_the_simulator(ground):
     assert ground("ping").json["round_trip_ms"] > 0
-    assert ground("design", "small").json["designs"][0]["name"] == "small"
+    assert [design["name"] for design in ground("design").json["designs"]] == ["small", "retrained"]
     assert ground("thresholds", "--conf", 0).json == {"confidence": 0, "overlap": 0.6}
     assert "percentiles" in ground("preprocessing", "--stretch", "2%,98%").error
     assert ground("preprocessing", "--binning", 2, "--gamma", 2).status == 0
@@ -178,6 +206,34 @@ def test_the_camera_the_settings_and_the_simulator(ground):
     assert [task["state"] for task in played] == ["done"] * 4
 
 
+def test_uploaded_weights_give_their_own_boxes_with_no_new_bitstream(swath, ground, system, airfield):
+    log, conf = system.root / "ecu.log", ("--conf", 0.01)
+    programmed = log.read_text().count("Programmed the FPGA")
+    assert ground("design", "v2").json["design_id"] == system.retrained.id
+    flown = ground("submit", airfield, *conf)
+    assert ground("design", "small").status == 0
+    ours, shipped = (
+        by_image(swath("detect", airfield, "--design", design, *conf, "--json"))
+        for design in (system.retrained.source, system.design)
+    )
+    assert by_image(flown) == ours != shipped
+    assert log.read_text().count("Programmed the FPGA") == programmed == 1
+
+
+@pytest.mark.regression
+def test_a_forked_network_takes_two_sets_of_weights(tmp_path):
+    chains, folders = [little_yolo(seed) for seed in range(2)], [tmp_path / "board", tmp_path / "weights"]
+    tile = chains[0].tiles[0]
+    for chain, folder in zip(chains, folders, strict=True):
+        fabric = chain.fabric()
+        bundle = ecu_bundle(fabric, name="little", clock_mhz=250, classes=["a"], metres_per_pixel=0)
+        write_bundle(bundle, fabric.constants, {INPUT: tile, **chain.golden.trace(tile)}, folder)
+        if folder == folders[0]:
+            write_simulated_overlay(fabric, bundle, folder)
+    done = subprocess.run([pynq_python(), TWO_SETS, *folders], capture_output=True, text=True, timeout=300)
+    assert done.stdout == "outputs: 2\n", done.stderr
+
+
 def test_the_ground_with_no_keys_is_not_answered(swath, system):
     outcome = swath("ground", "ping", "--ecu", system.address, "--station", "station", "--patience", 1)
     assert "with the same keys?" in outcome.error
@@ -190,6 +246,7 @@ def test_notebook(swath, system, airfield, tmp_path, name):
         "SCC": system.scc_address,
         "KEYS": system.keys,
         "SECONDS": 0.1,
+        "WEIGHTS": system.root / "uploads" / "v2",
         "IMAGE": tmp_path / airfield,
     }
     environment = os.environ | {f"SWATH_{key}": str(value) for key, value in settings.items()}
@@ -203,6 +260,7 @@ def test_notebook(swath, system, airfield, tmp_path, name):
     pictures = sum("image/png" in output.get("data", ()) for output in outputs)
     if name == "1-bring-up":
         assert ("65,536 values match" in text, "\n0 values differ" in text, pictures) == (True, True, 2)
+        assert f"design {system.retrained.id} is loaded" in text
     elif name == "2-detection":
         direct = swath("detect", airfield, "--design", system.design, "--json").json["detections"]
         assert (f"\n{len(direct)} found" in text, pictures) == (True, 1)
@@ -212,12 +270,10 @@ def test_notebook(swath, system, airfield, tmp_path, name):
 
 
 def test_the_self_test_names_the_first_wrong_layer(system, tmp_path):
-    board = tmp_path / "board"
-    board.mkdir()
-    for path in system.board.iterdir():
-        (board / path.name).write_bytes(path.read_bytes())
-    weights = next(board.glob("layer1_conv*weights*.mem"))
-    weights.write_text(weights.read_text().translate(str.maketrans("12", "21")))
+    board, compiled = shutil.copytree(system.board, tmp_path / "board"), system.retrained
+    wrong = replace(compiled.fabric, graph=with_wrong_weight(compiled.graph, 1))
+    bundle = replace(compiled.ecu, design_id=wrong.design_id)
+    write_bundle(bundle, wrong.constants, golden_frames(compiled), board)
     command = [
         *SWATH,
         "ecu",

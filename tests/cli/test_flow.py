@@ -10,8 +10,8 @@ from swath.cli import compiled, flow, flow_report
 from swath.cli.compiled import CompiledDesign
 from swath.cli.design import SHIPPED
 from swath.cli.steps import build
-from swath.graph.bundle import load_bundle
 from swath.graph.errors import SwathError
+from swath.host.ecu.bundles import open_board_folder, open_weights
 from swath.hw.board import Resources
 from swath.hw.synthesis import Synthesis
 from swath.hw.top import Fabric
@@ -91,7 +91,9 @@ def test_the_rtl_core_reaches_the_board_with_figures_beside_estimates(run, vendo
     assert outcome.json["top"] == {"dsp": 141, "lut": 12345, "ff": 34567, "bram36": 10.5, "uram": 13}
     assert ["LUTs", "11,111", "12,345", "23,456", "230,400"] in map(str.split, outcome.err.splitlines())
     assert "Vivado: implementation" in outcome.err
-    assert load_bundle(Path(outcome.json["board"], "ecu.json")).design_id == built[0].id
+    board = open_board_folder(Path(outcome.json["board"]))
+    assert (board.bundle.design_id, board.constants) == (built[0].id, built[0].fabric.constants)
+    assert open_weights(Path("out/bundles/rtl"), [board]).bitstream == board.bitstream
 
 
 def test_missed_timing_shows_the_figures_and_takes_the_old_bitstream_away(run, vendor):
@@ -120,13 +122,6 @@ def test_synth_reports_the_top_and_leaves_the_board_folder(run, vendor):
     assert Path("out/board/rtl/swath.bit").is_file()
 
 
-def test_a_short_memory_file_is_refused(run, vendor):
-    vendor.install("vivado")
-    Path("out/rtl/layer0_weights.mem").write_text("0\n")
-    assert "layer0_weights.mem has 1 words" in run("bitstream", *RTL).error
-    assert vendor.calls == []
-
-
 def test_a_second_run_in_the_same_folder_is_refused(run, vendor):
     vendor.install("vivado")
     with FileLock("out/runs/lock"):
@@ -139,7 +134,7 @@ def test_the_hls4ml_core_passes_the_bench_before_export_and_vivado(run, vendor, 
     order = ["get_board_parts", "csim_design", "csynth_design", "bench", "export_design", "create_bd_design"]
     assert run("bitstream").status == 0
     assert sorted(order, key=vendor.commands.index) == order
-    assert load_bundle(Path("out/board/hls4ml/ecu.json")).core == "hls4ml"
+    assert open_board_folder(Path("out/board/hls4ml")).bundle.core == "hls4ml"
     for file in vendor.verilog.iterdir():
         assert Path("out/runs/bitstream-hls4ml/sources", file.name).read_bytes() == file.read_bytes()
 

@@ -1,10 +1,12 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
+from swath.host.ecu.bundles import write_bundles
 from swath.hw.top import write_top
-from swath.hw.vivado_project import TOP_FOLDERS, ecu_bundle, write_bundles, write_vivado
+from swath.hw.vivado_project import TOP_FOLDERS, ecu_bundle, write_vivado
 from tests.chains import named_chain
 from tests.fake_vendor import FakeVendor
 
@@ -20,10 +22,9 @@ def written(fabric, tmp_path_factory):
     for core, name in TOP_FOLDERS.items():
         write_top(fabric, core, root / name)
     write_vivado(fabric, root, clock_mhz=250, core="rtl", cycles={"rtl": 240, "hls4ml": 480})
-    write_bundles(
-        ecu_bundle(fabric, name="small", clock_mhz=250, classes=["airplane"], metres_per_pixel=2), root
-    )
-    (root / "vectors.safetensors").write_text("vectors")
+    bundle = ecu_bundle(fabric, name="small", clock_mhz=250, classes=["airplane"], metres_per_pixel=2)
+    frames = {name: np.zeros(stream.shape, np.uint8) for name, stream in fabric.graph.streams().items()}
+    write_bundles(bundle, fabric.constants, frames, root)
     return root
 
 

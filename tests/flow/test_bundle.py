@@ -10,7 +10,7 @@ from swath.graph.errors import SwathError
 
 @pytest.fixture
 def path(build):
-    return build / "bundles" / "ecu-hls4ml.json"
+    return build / "bundles" / "hls4ml" / "ecu.json"
 
 
 def test_a_bundle_describes_the_fabric_and_survives_a_round_trip(path, fabric):
@@ -18,7 +18,7 @@ def test_a_bundle_describes_the_fabric_and_survives_a_round_trip(path, fabric):
     assert (bundle.core, bundle.clock_mhz, bundle.camera_mhz) == ("hls4ml", 250, 100)
     assert (bundle.tile, bundle.sensor, bundle.classes) == (fabric.graph.input, fabric.sensor, ("airplane",))
     (features,) = bundle.outputs
-    assert (features.stream, features.exponent) == (fabric.output, output.exponent)
+    assert (features.stream, features.exponent) == (*fabric.graph.output_streams(), output.exponent)
     assert features.zero_point == output.zero_point
     save_bundle(bundle, path)
     assert load_bundle(path) == bundle
@@ -40,6 +40,7 @@ def test_the_reader_needs_only_numpy(path):
         ({"swath_ecu_bundle": 2}, "has bundle format 2, and this Swath reads 1"),
         ({"register_map": 99}, "the register map is version 99"),
         ({"design_id": "abc"}, "'abc' is not a design id"),
+        ({"core": "dpu"}, "the core is hls4ml or rtl, not 'dpu'"),
         ({"clock_mhz": "fast"}, "bundle.clock_mhz can't be 'fast'"),
         ({"clock_mhz": 0}, "clocks above 0"),
         ({"sensor": {"bands": True, "bits": 8}}, "bundle.sensor.bands can't be True"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from swath.graph.bundle import load_bundle
+from swath.host.ecu.bundles import board_files, open_board_folder
 from swath.hw import tools
 from swath.hw.wrappers import PATTERN_WRAPPER, TOP_WRAPPER
 from tests.block_design import from_hand_offs, from_wrapper, options, problems
@@ -45,23 +45,23 @@ def test_tclint_passes_the_scripts_and_not_a_broken_one(build):
     assert "syntax error" in lint().stdout
 
 
-def test_a_build_gives_the_board_its_four_files(vivado, vendor, build, fabric):
+def test_a_build_gives_the_board_its_files(vivado, vendor, build, fabric):
     assert vivado() is None
     board = build / "board" / "rtl"
-    assert {path.name: path.read_text()[:11] for path in board.iterdir() if path.suffix != ".json"} == {
-        "swath.bit": "a bitstream",
-        "swath.hwh": "a hand-off ",
-        "vectors.safetensors": "vectors",
-    }
-    bundle = load_bundle(board / "ecu.json")
+    assert {path.name for path in board.iterdir()} == set(board_files("rtl"))
+    assert [(board / name).read_text()[:11] for name in ("swath.bit", "swath.hwh")] == [
+        "a bitstream",
+        "a hand-off ",
+    ]
+    opened = open_board_folder(board)
+    bundle = opened.bundle
+    assert opened.constants == fabric.constants
     assert (bundle.design_id, bundle.core) == (fabric.design_id, "rtl")
 
     cells = {call[-1]: call[-2] for call in vendor.calls if call[0] == "create_bd_cell"}
     assert cells[bundle.instances.fabric] == TOP_WRAPPER
     assert cells[bundle.instances.dma] == "xilinx.com:ip:axi_dma"
     assert cells[bundle.instances.intc] == "xilinx.com:ip:axi_intc"
-    copied = {path.name for path in (build / "runs" / "bitstream-rtl" / "sources").glob("*.mem")}
-    assert copied == {path.name for path in (build / "rtl").glob("*.mem")} != set()
     assert ["set_msg_config", "-id", "Synth 8-4445", "-new_severity", "ERROR"] in vendor.calls
 
 
@@ -160,10 +160,16 @@ def test_other_releases_are_taken(vivado, release):
 
 
 @pytest.mark.parametrize("script", ["bitstream", "synth"])
-def test_a_missing_memory_file_stops_the_build(vivado, vendor, build, script):
-    (build / "rtl" / "layer0_weights.mem").unlink()
-    assert "layer0_weights.mem is missing" in vivado(script)
+def test_a_missing_source_stops_the_build(vivado, vendor, build, script):
+    (build / "rtl" / "swath_core.sv").unlink()
+    assert "swath_core.sv is missing" in vivado(script)
     assert "add_files" not in vendor.commands
+
+
+def test_missing_constants_stop_the_build(vivado, vendor, build):
+    (build / "bundles" / "rtl" / "constants.bin").unlink()
+    assert "bundles/rtl/constants.bin is missing" in vivado()
+    assert "create_project" not in vendor.commands
 
 
 @pytest.mark.parametrize("script", ["bitstream", "synth"])
