@@ -8,7 +8,6 @@ from tabulate import tabulate
 
 from ..graph.errors import SwathError
 from ..hw.board import LABELS, ZCU104
-from ..hw.folding import SeFolding
 from ..hw.synthesis import synthesise
 from ..hw.top import TOP, Core
 from ..hw.vivado_reports import read_slack, read_utilisation
@@ -54,7 +53,6 @@ def _estimate(
             return asdict(synthesise(folder / "rtl", TOP).resources), "Yosys's"
         except SwathError as error:  # no reason to lose an hour of Vivado's
             print(f"Going on without Yosys's estimate: {error}", file=sys.stderr)
-    foldings = compiled.foldings.values()
-    urams = sum(folding.urams for folding in foldings if isinstance(folding, SeFolding))
-    planned: dict[str, float] = {"dsp": sum(folding.dsps for folding in foldings), "uram": urams}
-    return planned, "the plan's, for the core alone; --yosys gives a whole one"
+    planned = asdict(compiled.fabric.estimate.total)
+    del planned["ff"]
+    return planned, "the plan's; --yosys gives Yosys's"

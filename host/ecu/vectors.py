@@ -3,8 +3,10 @@
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -25,7 +27,7 @@ class Vectors:
 
 def save_vectors(bundle: EcuBundle, frames: dict[str, Codes], path: Path) -> None:
     crcs = [zlib.crc32(pack_frames([frames[layer.name]], [layer.stream]).data) for layer in bundle.layers]
-    tensors = {
+    tensors: dict[str, NDArray[Any]] = {
         "tile": np.ascontiguousarray(frames[INPUT]),
         "features": pack_frames([frames[output.name] for output in bundle.outputs], bundle.streams),
         "layer_crcs": np.array(crcs, np.uint32),
