@@ -124,6 +124,11 @@ def test_a_residuals_fifo_needs_its_read_ahead_and_its_margin():
     assert finishes(graph, late)
 
 
+@pytest.mark.regression
+def test_the_real_model_through_layer_4_never_deadlocks_at_its_full_width():
+    assert finishes(resized(ending_at(backbone(), "layer4_merge"), 96, 640), late)
+
+
 def test_the_backbones_short_branches_hold_rows_and_the_estimate_counts_them():
     graph = ending_at(backbone(), "layer4_merge")
     plan, layers = plan_fifos(graph), estimate(graph, graph.input.pixels)

@@ -49,7 +49,9 @@ def test_forks_joins_pools_and_upsampling_are_exact(tmp_path):
 
 
 @pytest.mark.regression
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "seed", [1, 5, 8, 12, 18]
+)  # each ends in another kind of node, whose codes fill bytes
 def test_random_graphs_are_exact(seed, tmp_path):
     network = random_network(seed)
     parts = [ending_at(network.graph, output.source) for output in network.graph.outputs]
