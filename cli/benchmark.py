@@ -18,7 +18,7 @@ from ..sim.verilated import DMA_OUT, VerilatedFabric
 from .compiled import CompiledDesign
 from .estimates import LINK_BYTES_PER_S, hls_misfit, products
 
-TILES = 4  # back to back; the interval between the last two is the steady state
+TILES = 6  # back to back: more than the deepest core holds at once
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def benchmark_fabric(compiled: CompiledDesign, rtl: Path) -> FabricBenchmark:
             "stream": name,
             "beats": seen.beats.shape[1],
             "planned_cycles": compiled.fabric.estimate.cycles.get(name),
-            "last_tile_cycles": seen.frame_ends[-1] - seen.frame_ends[-2],
+            "cycles_per_tile": period(seen.frame_ends),
             "stalled_cycles": seen.stalls // TILES,
             "first_tile_ends": seen.frame_ends[0],
         }
@@ -82,9 +82,14 @@ def benchmark_fabric(compiled: CompiledDesign, rtl: Path) -> FabricBenchmark:
     return FabricBenchmark(figures, layers, counted.depths, versions)
 
 
+def period(frame_ends: list[int]) -> int:
+    """The longest wait from one tile to the next, which the emptying pipeline at the end can't flatter."""
+    return int(np.diff(frame_ends).max())
+
+
 def _rates(compiled: CompiledDesign, frame_ends: list[int], link_bytes: int) -> list[Figure]:
     limits, source, clock = compiled.design.limits, compiled.graph.input, compiled.design.clock_mhz
-    cycles, raw = frame_ends[-1] - frame_ends[-2], source.packed_bytes
+    cycles, raw = period(frame_ends), source.packed_bytes
     fabric_rate, link_rate = int(clock * 1e6 / cycles), int(LINK_BYTES_PER_S / link_bytes)
     raw_rate = f"raw tiles: {int(LINK_BYTES_PER_S / raw):,}"
     planned = f"planned: {compiled.cycles:,}; one pixel a clock: {source.pixels:,}"

@@ -7,9 +7,11 @@ import torch
 from torch import nn
 
 from swath.detector.blocks import CBS, SPPF, C2f, Concat, SqueezeExcite
+from swath.detector.models import create_model
 from swath.detector.weights import LayerBits
 from swath.quant.layers import QuantCBS, QuantSqueezeExcite
-from swath.quant.model import FabricPart, quantize_layers
+from swath.quant.lower import outline
+from swath.quant.model import FabricPart, fabric_part, quantize_layers
 from swath.quant.routes import QuantAdd, QuantConcat, QuantMaxPool, QuantSlice, QuantUpsample
 from tests.chains import calibrated, make_tiles, randomise
 
@@ -25,6 +27,13 @@ def little_yolo(seed=0):
     randomise(network, tiles)
     quantize_layers(network.layers, [LayerBits(weight_bits=4, output_bits=4)] * len(layers))
     return calibrated(network, tiles)
+
+
+def outlined(model, bits, height, width):
+    """A real model's graph with no weights. `bits` holds each layer's weight bits and output bits."""
+    detector = create_model(model, 1)
+    quantize_layers(detector.layers, [LayerBits(weight_bits=w, output_bits=a) for w, a in bits])
+    return outline(fabric_part(detector), height, width)
 
 
 class RandomNetwork(nn.Module):

@@ -1,0 +1,155 @@
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from swath.graph.errors import SwathError
+from swath.hw.board import SHARES, ZCU104, Resources, load_board
+from swath.hw.plan import Fifo, load_plan
+from swath.hw.planner import Planner
+from swath.hw.ram import Kind, Ram
+from tests.chains import named_chain
+from tests.networks import little_yolo, outlined
+
+
+def resized(graph, height, width):
+    return replace(graph, input=replace(graph.input, height=height, width=width))
+
+
+def stem(height=640, width=640):
+    return resized(named_chain("stem").graph, height, width)
+
+
+def planned(graph, budget=None, board=ZCU104):
+    planner = Planner(graph, board)
+    return planner.estimate(planner.plan(budget))
+
+
+@cache
+def backbone_and_neck():
+    return outlined("yolov8n-ctam-se", [(8, 4)] + [(4, 4)] * 21, 640, 640)
+
+
+@pytest.mark.parametrize("size", [(640, 640), (800, 800), (512, 768)])
+def test_the_stem_takes_a_pixel_a_clock_with_no_idle_multiplier(size):
+    estimate = planned(stem(*size))
+    assert (estimate.costs["layer0"].dsp, estimate.costs["layer1_conv"].dsp) == (108 // 2, 288 // 4)
+    assert estimate.cycles["layer0"] == estimate.cycles["layer1_conv"] == size[0] * size[1]
+    assert estimate.slowest == "the input"
+
+
+def test_a_lower_rate_takes_fewer_dsps():
+    estimate = planned(stem(), 4 * 409_600)
+    assert estimate.period <= 4 * 409_600
+    assert estimate.total.dsp < 45
+
+
+def test_a_rate_out_of_reach_names_what_limits_it():
+    with pytest.raises(
+        SwathError, match=r"leaves 400,000 cycles a tile, and the input needs.*tiles_per_s to 609"
+    ):
+        planned(stem(), 400_000)
+
+
+def test_a_frame_buffer_too_large_for_the_chip_is_refused():
+    with pytest.raises(
+        SwathError, match=r"at any rate, .* 129 URAM \(129 in layer1_se\), and may take 81 of"
+    ):
+        planned(stem(2048, 2048))
+
+
+def test_the_backbone_and_neck_fit_at_300_tiles_a_second_once_the_solver_has_spread_their_memories():
+    estimate = planned(backbone_and_neck(), 833_333)
+    assert estimate.period <= 830_000
+    assert all(getattr(estimate.total, key) <= ZCU104.allowance(key) for key in SHARES)
+    roomy = ZCU104.model_copy(update={"bram36": 312 * 2, "uram": 96 * 2, "lut": 230_400 * 2, "dsp": 1728 * 2})
+    assert planned(backbone_and_neck(), 833_333, roomy).total.bram36 > ZCU104.allowance("bram36")
+
+
+def test_a_refusal_names_a_rate_that_does_fit_and_the_default_finds_it():
+    small = ZCU104.model_copy(update={"dsp": 100})
+    with pytest.raises(SwathError, match=r"139 DSP48E2 \(72 in layer1_conv\).*tiles_per_s = 305 would fit"):
+        planned(stem(), 420_000, small)
+    assert planned(stem(), int(250e6 / 305), small).total.dsp <= 85
+    assert 250e6 / 306 < planned(stem(), None, small).period < 250e6 / 305
+
+
+def test_a_board_with_no_uram_gets_none():
+    estimate = planned(stem(), None, load_board("ZCU102"))
+    assert (estimate.total.uram, estimate.costs["layer1_se"].bram36 > 90) == (0, True)
+
+
+def test_a_board_is_a_file(tmp_path):
+    (tmp_path / "b.toml").write_text('chip = "x"\ndsp = 1\nlut = 2\nff = 3\nbram36 = 4\nurams = 5')
+    with pytest.raises(SwathError, match="unknown key urams; did you mean uram"):
+        load_board(str(tmp_path / "b.toml"))
+    with pytest.raises(SwathError, match=r"known board \(kv260, zcu102, zcu104\)"):
+        load_board("zcu106")
+
+
+@pytest.mark.parametrize(
+    ("ram", "kind", "blocks"),
+    [(Ram(4, 2560), Kind.BRAM, 0.5), (Ram(144, 1024), Kind.BRAM, 4), (Ram(144, 4097), Kind.URAM, 4)],
+)
+def test_memories_take_whole_blocks(ram, kind, blocks):
+    assert replace(ram.cost(kind), lut=0) == Resources(**{"bram36" if kind is Kind.BRAM else "uram": blocks})
+
+
+def test_a_skip_holds_what_its_long_branch_reads_ahead():
+    fifos = Planner(resized(little_yolo().graph, 200, 400)).plan().fifos
+    # Each of two 3×3 convolutions waits for two rows of 200 pixels.
+    assert 800 < fifos["layer1_high -> layer1_chain0_add"].pixels < 900
+    assert fifos["layer1_chain0_second -> layer1_chain0_add"].pixels < 20
+
+
+@pytest.fixture
+def edit(tmp_path):
+    planner = Planner(little_yolo().graph)
+
+    def complete(old="", new="", **saving):
+        text = planner.plan(2000).text()
+        assert old in text
+        (tmp_path / "plan.toml").write_text(text.replace(old, new, 1), **saving)
+        return planner.complete(load_plan(tmp_path / "plan.toml"))
+
+    return complete
+
+
+def test_a_plan_comes_back_from_its_file_however_it_was_saved(edit):
+    assert edit() == edit(encoding="utf-8-sig", newline="\r\n") == Planner(little_yolo().graph).plan(2000)
+
+
+def test_what_a_plan_leaves_out_is_filled_in_and_what_it_says_is_kept(edit):
+    edge = "layer1_merge -> layer5"
+    assert edit(f'"{edge}"', "#") == edit(', weights = "lutram"', "") == edit()
+    assert edit(f'"{edge}"', f'"{edge}" = {{pixels = 9999, memory = "uram"}} #').fifos[edge] == Fifo(
+        pixels=9999, memory=Kind.URAM
+    )
+    assert edit('weights = "lutram"', 'weights = "bram"').layers["layer0"].weights is Kind.BRAM
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "layer0 = {",
+            "layer0 = {lanes = 2, filters = 1, out_lanes = 1} #",
+            "layer0 can't have lanes = 2; use one of 1, 3",
+        ),
+        ("layer5 = {", "layer5 = {filters = 2, ", "layer5 can't have filters = 2; leave it out"),
+        ("layer5 = {", "#", "layer5: the plan lacks this layer"),
+        ("[layers]", "[layers]\nlayer7 = {lanes = 1}", "layer7: the design has no such layer"),
+        ("out_lanes =", "outlanes =", "did you mean out_lanes"),
+        ('"lutram"', '"ddr"', "'lutram', 'bram' or 'uram'"),
+        (
+            'layer5" = {',
+            'layer5" = {pixels = 1, memory = "bram"} #',
+            r"needs \d+ pixels, not 1, or the core could",
+        ),
+        ("layer4 -> layer5", "layer4 -> layer6", 'there is no FIFO "layer4 -> layer6"'),
+        ("version = 1", "version = 2", "version is 2, and this Swath reads 1"),
+    ],
+)
+def test_a_bad_edit_is_refused_with_its_place(edit, old, new, message):
+    with pytest.raises(SwathError, match=message):
+        edit(old, new)
