@@ -11,6 +11,7 @@ from ..graph.errors import SwathError
 from ..graph.graph import INPUT
 from ..graph.storage import save_graph
 from ..graph.stream import Codes
+from ..hls.support import refusal
 from ..host.ecu.bundles import write_bundles
 from ..host.scc.bundle import FILE_NAME, save_scc_bundle
 from ..hw.top import Core, write_top
@@ -26,7 +27,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     An hls4ml core that can't fit is refused if it is the chosen `core`, and otherwise left out."""
     misfit = hls_misfit(compiled)
     if misfit and (core or compiled.design.core) == "hls4ml":
-        raise SwathError(f'{misfit}; set core = "rtl", or a lower tiles_per_s')
+        raise SwathError(refusal(compiled.graph) or f'{misfit}; set core = "rtl", or a lower tiles_per_s')
     folder = out or Path("build", compiled.name)
     hardware = [compiled.id, swath_digest()]
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]

@@ -81,7 +81,8 @@ def least_pixels(graph: Graph, operators: Operators, period: int) -> dict[Edge, 
     def through(edge: Edge) -> float:
         return 1 / edge.stream.pixels + _FIFO_CLOCKS / period
 
-    starts, waits = {INPUT: 0.0}, {}  # in frames
+    starts = {INPUT: 0.0}  # like the waits, in frames
+    waits: dict[Edge, float] = {}
     for name, operator in operators.items():
         lag = operator.lag()
         buffered = [edge for edge in reading[name] if is_buffered(edge, lag.unheld)]

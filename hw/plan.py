@@ -58,7 +58,7 @@ class Plan(BaseModel):
             document[section] = table = tomlkit.table()
             for name, entry in entries.items():
                 table[name] = tomlkit.inline_table()
-                table[name].update(entry)  # type: ignore[union-attr]
+                table[name].update(entry)
         return tomlkit.dumps(document)
 
 

@@ -239,7 +239,7 @@ class Planner:
 
         groups = {name: self._unbeaten(choices) for name, choices in groups.items()}
         everything = [choice for choices in groups.values() for choice in choices]
-        solver = highspy.Highs()
+        solver = highspy.Highs()  # type: ignore[no-untyped-call]
         solver.silent()
         for option, value in {"threads": 1, "mip_rel_gap": 1e-3, "time_limit": float(SOLVER_SECONDS)}.items():
             solver.setOptionValue(option, value)

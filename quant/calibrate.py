@@ -31,7 +31,7 @@ def calibrate(network: nn.Module, pixels: Tensor) -> None:
     errors = _fit_grids(wiring, pixels, {})
     if groups := wiring.matched_grids():
         # Streams that meet must share a step: the one with the least error over them all.
-        shared = {}
+        shared: dict[str, int] = {}
         for group in groups:
             best = min(EXPONENTS, key=lambda exponent: sum(errors[name][exponent] for name in group))
             shared |= dict.fromkeys(group, best)

@@ -37,6 +37,13 @@ def test_a_core_that_cannot_fit_is_refused_only_when_chosen(swath, design, monke
     assert not Path("build/mine/hls").exists()
 
 
+def test_the_hls4ml_core_refuses_a_cut_that_several_layers_cross(swath):
+    refused = swath(
+        "detect", "--design", "aircraft-full", "--fabric", "hls", Path(__file__).parents[2] / "docs/demo.jpg"
+    )
+    assert "layer15_merge, layer18_merge and layer21_merge cross this cut" in refused.error
+
+
 def test_verify_runs_the_bench_on_hls_verilog(swath, design):
     mine = design(("height = 640, width = 640", "height = 32, width = 64"))
     assert (

@@ -41,7 +41,7 @@ def test_the_stem_takes_a_pixel_a_clock_with_no_idle_multiplier(size):
 def test_a_lower_rate_takes_fewer_dsps():
     estimate = planned(stem(), 4 * 409_600)
     assert estimate.period <= 4 * 409_600
-    assert estimate.total.dsp < 45
+    assert sum(cost.dsp for cost in estimate.costs.values()) < 45
 
 
 def test_a_rate_out_of_reach_names_what_limits_it():
