@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ..detector.images import Pixels
+from ..graph.constants import FILE_NAME
+from ..graph.errors import SwathError
 from ..sim.compare import Check, compare
 from .compiled import CompiledDesign
 from .estimates import hls_misfit
@@ -23,6 +25,9 @@ def verify(compiled: CompiledDesign, folder: Path, tile: Pixels, only: str | Non
     tiles = np.stack([tile, np.random.default_rng(0).integers(0, 256, tile.shape, dtype=np.uint8)])
     golden, checks = compiled.golden.trace_all(tiles), []
     for backend in [only] if only else ["rtl"] if hls_misfit(compiled) else ["hls", "rtl"]:
+        constants = folder / "bundles" / "rtl" / FILE_NAME
+        if backend == "rtl" and constants.read_bytes() != compiled.fabric.constants:
+            raise SwathError(f"{constants} is not this design's constants; delete it, and build again")
         print(f"Simulating the {backend} core", file=sys.stderr)
         checks += compare(backend, golden, compiled.simulator(backend, folder / backend).trace(tiles))
     return checks
@@ -59,8 +64,11 @@ def verify_with_cocotb(compiled: CompiledDesign, folder: Path, hls_verilog: Path
         cycles=compiled.hls_cycles if hls_verilog else compiled.cycles,
     )
     # A mismatch has raised by now, with its place.
-    values = sum(tiles.values()) * compiled.fabric.output.values
-    checked = summarise([Check(name, compiled.graph.outputs[0].source, values, 0, None)])
+    compared = sum(tiles.values())
+    outputs = zip(compiled.graph.outputs, compiled.graph.output_streams(), strict=True)
+    checked = summarise(
+        [Check(name, out.source, compared * stream.values, 0, None) for out, stream in outputs]
+    )
     return Result(
         checked.data | {"tests": list(tiles), "junit": str(junit)}, f"{checked.text}\nWrote {junit}"
     )

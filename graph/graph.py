@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from .errors import SwathError
 from .nodes import Node, Output
@@ -27,6 +28,10 @@ class Graph:
 
     def streams(self) -> dict[str, Stream]:
         """Every stream, by the name of the node that makes it."""
+        return dict(self._checked_streams)
+
+    @cached_property
+    def _checked_streams(self) -> dict[str, Stream]:
         made = {INPUT: self.input}
         for node in self.nodes:
             # Names become identifiers in HDL and C++, and file names.

@@ -27,10 +27,13 @@ class Resources:
     uram: int = 0
 
     def __add__(self, other: "Resources") -> "Resources":
-        return Resources(**{name: count + getattr(other, name) for name, count in vars(self).items()})
-
-    def __mul__(self, times: int) -> "Resources":
-        return Resources(**{name: count * times for name, count in vars(self).items()})
+        return Resources(
+            dsp=self.dsp + other.dsp,
+            lut=self.lut + other.lut,
+            ff=self.ff + other.ff,
+            bram36=self.bram36 + other.bram36,
+            uram=self.uram + other.uram,
+        )
 
 
 class Board(BaseModel):

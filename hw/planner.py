@@ -1,13 +1,7 @@
 """Choosing a plan for a rate and a board, and checking one that an engineer has edited."""
 
 import bisect
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, NamedTuple
-
-import highspy
-import numpy as np
 
 from ..graph.errors import SwathError
 from ..graph.graph import Graph
@@ -15,21 +9,17 @@ from ..graph.nodes import SqueezeExcite
 from ..graph.packet import BEAT_BYTES
 from .board import LABELS, SHARES, ZCU104, Board, Resources
 from .buffers import DMA, Edge, fifo_cost, least_pixels, output_width
+from .choices import Choice, cheapest, kind_choices, lean_choices, solve, timed_foldings
 from .netlist import LAYER_LUTS, Netlist
 from .operators import operators
-from .operators.base import Operator
 from .plan import Fifo, Folding, Plan
 from .ram import Kind
 
 SHELL = Resources(dsp=3, lut=4700, bram36=4)  # with a camera of three 8-bit bands
 # A last SE drains this much faster than it fills: a few multipliers take most of a frame off the latency.
 LAST_SE_SPEEDUP = 4
-SOLVER_SECONDS = 60
 
-_LUT_WEIGHT = 2  # LUTs are the least certain estimate, and they crowd the routing
-_OVERFLOW_WEIGHT = 1000
 _RESIZE_LUTS = 60  # for each layer and FIFO; which widths meet is known only once all are chosen
-_DSP_SLACK = 2  # foldings with more times the fewest DSPs than this are never the best
 
 
 @dataclass(frozen=True)
@@ -69,19 +59,11 @@ class Misfit(SwathError):
     """A plan is too large for its board, or too slow for its rate."""
 
 
-class _Choice(NamedTuple):
-    value: Any  # a Folding or a Kind
-    cost: Resources
-
-
 class Planner:
     def __init__(self, graph: Graph, board: Board = ZCU104) -> None:
         self._graph, self._board, self._operators = graph, board, operators(graph)
-        self._kinds = [kind for kind in Kind if kind is not Kind.URAM or board.uram]
-        self._foldings = {
-            name: [(operator.cycles(folding), folding) for folding in operator.foldings()]
-            for name, operator in self._operators.items()
-        }
+        self._kinds = tuple(kind for kind in Kind if kind is not Kind.URAM or board.uram)
+        self._foldings = {name: timed_foldings(operator) for name, operator in self._operators.items()}
         bits = sum(stream.values * stream.bits for stream in graph.output_streams())
         # The shell takes a clock to end each line, and some to end a tile.
         self._ports = {
@@ -130,7 +112,7 @@ class Planner:
                 )
         fifos = {
             name: edited.fifos.get(name)
-            or Fifo(pixels=pixels, memory=self._best(self._fifo_choices(edge, pixels)))
+            or Fifo(pixels=pixels, memory=cheapest(self._fifo_choices(edge, pixels), self._board))
             for name, (edge, pixels) in needs.items()
         }
         return Plan(layers=layers, fifos=fifos)
@@ -153,50 +135,28 @@ class Planner:
         """Among the plans that keep the rate; it may still be too large."""
         layers = {name: self._layer_choices(name, budget) for name in self._operators}
         # The period, and so each FIFO's depth, is not known before the foldings are; these come very near.
-        depths = self._least_pixels({name: self._best(choices) for name, choices in layers.items()})
+        depths = self._least_pixels(
+            {name: cheapest(choices, self._board) for name, choices in layers.items()}
+        )
         fifos = {edge.name: self._fifo_choices(edge, pixels) for edge, pixels in depths.items()}
         plumbing = Resources(lut=LAYER_LUTS * len(layers) + _RESIZE_LUTS * (len(layers) + len(fifos)))
-        chosen = self._solve(layers | fifos, SHELL + plumbing)
+        chosen = solve(layers | fifos, SHELL + plumbing, self._board)
         foldings = {name: chosen[name] for name in layers}
         depths = self._least_pixels(foldings)
         return Plan(
             layers=foldings, fifos={e.name: Fifo(pixels=n, memory=chosen[e.name]) for e, n in depths.items()}
         )
 
-    def _layer_choices(self, name: str, budget: int) -> list[_Choice]:
+    def _layer_choices(self, name: str, budget: int) -> list[Choice]:
         operator, foldings = self._operators[name], self._foldings[name]
         if isinstance(operator.node, SqueezeExcite) and [name] == [out.source for out in self._graph.outputs]:
             budget = max(budget // LAST_SE_SPEEDUP, min(cycles for cycles, _ in foldings))
-        # For each shape, the fewest output lanes that keep up.
-        shapes = {(f.lanes, f.filters): f for cycles, f in reversed(foldings) if cycles <= budget}
-        dsps = {folding: operator.logic(folding).dsp for folding in shapes.values()}
-        lean = [folding for folding, count in dsps.items() if count <= _DSP_SLACK * min(dsps.values())]
-        return [choice for folding in reversed(lean) for choice in self._kind_choices(operator, folding)]
+        return lean_choices(operator, budget, self._kinds)
 
-    def _kind_choices(self, operator: Operator[Any], folding: Folding) -> list[_Choice]:
-        """Every way to choose the kinds of memory that `folding` leaves open."""
-        options = {
-            role: [
-                (kind, sum((ram.cost(kind) for ram in rams), Resources()))
-                for kind in ([getattr(folding, role)] if getattr(folding, role) else self._kinds)
-            ]
-            for role, rams in operator.rams(folding).items()
-        }
-        logic = operator.logic(folding)
-        return [
-            _Choice(
-                folding.model_copy(
-                    update={role: kind for role, (kind, _) in zip(options, picked, strict=True)}
-                ),
-                sum((cost for _, cost in picked), logic),
-            )
-            for picked in product(*options.values())
-        ]
-
-    def _fifo_choices(self, edge: Edge, pixels: int) -> list[_Choice]:
+    def _fifo_choices(self, edge: Edge, pixels: int) -> list[Choice]:
         narrowest = output_width(self._graph) if edge.reader == DMA else edge.stream.bits
         rams = {kind: edge.ram(Fifo(pixels=pixels, memory=kind), narrowest) for kind in self._kinds}
-        return [_Choice(kind, fifo_cost(ram, kind)) for kind, ram in rams.items()]
+        return [Choice(kind, fifo_cost(ram, kind)) for kind, ram in rams.items()]
 
     def _checked(self, name: str, folding: Folding) -> Folding:
         operator, legal = self._operators[name], [folding for _, folding in self._foldings[name]]
@@ -212,58 +172,10 @@ class Planner:
             legal = [option for option in legal if getattr(option, key) == getattr(folding, key)]
         # A role may vanish with an edit, as when thresholds spread over more lanes are small enough for LUTs.
         kinds = {role: getattr(folding, role) for role in operator.rams(legal[0])}
-        checked: Folding = self._best(self._kind_choices(operator, legal[0].model_copy(update=kinds)))
+        checked: Folding = cheapest(
+            kind_choices(operator, legal[0].model_copy(update=kinds), self._kinds), self._board
+        )
         return checked
-
-    def _shares(self, costs: Sequence[Resources]) -> Any:
-        """Of the chip: a row for each cost."""
-        counts = np.array([[getattr(cost, key) for key in SHARES] for cost in costs])
-        return counts / [max(1, getattr(self._board, key)) for key in SHARES]
-
-    def _prices(self, choices: Sequence[_Choice]) -> Any:
-        return self._shares([choice.cost for choice in choices]) @ [
-            _LUT_WEIGHT if k == "lut" else 1 for k in SHARES
-        ]
-
-    def _best(self, choices: Sequence[_Choice]) -> Any:
-        return choices[self._prices(choices).argmin()].value
-
-    def _solve(self, groups: dict[str, list[_Choice]], fixed: Resources) -> dict[str, Any]:
-        """One choice of each group, for the least share of the chip, with each resource within its
-        allowance or else as little over it as can be: a multiple-choice knapsack."""
-        allowed = Resources(**{key: self._board.allowance(key) for key in SHARES})
-        room = np.subtract(*self._shares([allowed, fixed]))
-        cheapest = {name: choices[self._prices(choices).argmin()] for name, choices in groups.items()}
-        if (self._shares([choice.cost for choice in cheapest.values()]).sum(axis=0) <= room).all():
-            return {name: choice.value for name, choice in cheapest.items()}
-
-        groups = {name: self._unbeaten(choices) for name, choices in groups.items()}
-        everything = [choice for choices in groups.values() for choice in choices]
-        solver = highspy.Highs()  # type: ignore[no-untyped-call]
-        solver.silent()
-        for option, value in {"threads": 1, "mip_rel_gap": 1e-3, "time_limit": float(SOLVER_SECONDS)}.items():
-            solver.setOptionValue(option, value)
-        picks = {name: solver.addBinaries(len(choices)) for name, choices in groups.items()}
-        picked, overflows = np.concatenate(list(picks.values())), solver.addVariables(len(SHARES))
-        for group in picks.values():
-            solver.addConstr(solver.qsum(group) == 1)
-        for column, shares in enumerate(self._shares([choice.cost for choice in everything]).T):
-            solver.addConstr(solver.qsum(picked * shares) - overflows[column] <= room[column])
-        solver.minimize(
-            solver.qsum(picked * self._prices(everything)) + _OVERFLOW_WEIGHT * solver.qsum(overflows)
-        )
-        if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            raise SwathError(
-                f"the solver found no plan in {SOLVER_SECONDS} s; lower tiles_per_s, or cut earlier"
-            )
-        return {name: groups[name][np.argmax(solver.vals(group))].value for name, group in picks.items()}
-
-    def _unbeaten(self, choices: list[_Choice]) -> list[_Choice]:
-        """Without those that an earlier choice equals, or that any choice beats in every resource."""
-        shares, first = np.unique(
-            self._shares([choice.cost for choice in choices]), axis=0, return_index=True
-        )
-        return [choices[n] for n in first[(shares[:, None] >= shares).all(axis=2).sum(axis=1) == 1]]
 
 
 def _round_down(rate: float) -> str:

@@ -84,12 +84,22 @@ def test_verify_checks_the_files_in_the_build_folder(swath, small_design):
         ("rtl", 0)
     ] * 3
 
-    memory = Path("build/mine/rtl/layer1_conv_weights.mem")
-    first, *rest = memory.read_text().splitlines(keepends=True)
-    memory.write_text(f"{int(first, 16) ^ 1:0{len(first) - 1}x}\n" + "".join(rest))
+    constants = Path("build/mine/bundles/rtl/constants.bin")
+    constants.write_bytes(constants.read_bytes()[::-1])
+    assert (
+        "is not this design's constants"
+        in swath("verify", "--design", small_design, "--backend", "rtl").error
+    )
+
+
+@pytest.mark.regression
+def test_verify_shows_where_edited_rtl_first_differs(swath, small_design):
+    swath("build", "--design", small_design)
+    kernel = Path("build/mine/rtl/swath_gate.sv")
+    kernel.write_text(kernel.read_text().replace("product + offset", "product"))
     outcome = swath("verify", "--design", small_design, "--backend", "rtl", "--json")
-    assert "rtl layer1_conv differs from the golden model at tile 0" in outcome.error
-    assert [check["mismatches"] > 0 for check in outcome.json["checks"]][:2] == [False, True]
+    assert "rtl layer1_se differs from the golden model at tile 0" in outcome.error
+    assert [check["mismatches"] > 0 for check in outcome.json["checks"]] == [False, False, True]
 
 
 def test_every_fabric_gives_the_same_boxes(swath, small_design):

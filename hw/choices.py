@@ -1,0 +1,129 @@
+"""What each layer could be built as, and picking one choice from every list within a board's resources."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import product
+from typing import Any, NamedTuple
+
+import highspy
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph.errors import SwathError
+from .board import SHARES, Board, Resources
+from .operators.base import Operator
+from .plan import Folding
+from .ram import Kind
+
+SOLVER_SECONDS = 60
+
+_LUT_WEIGHT = 2  # LUTs are the least certain estimate, and they crowd the routing
+_OVERFLOW_WEIGHT = 1000
+_DSP_SLACK = 2  # foldings with more than this many times the fewest DSPs are never the best
+_REMEMBERED = 20_000  # a survey of cuts asks about the same layers again and again
+
+
+class Choice(NamedTuple):
+    value: Any  # a Folding or a Kind
+    cost: Resources
+
+
+@lru_cache(_REMEMBERED // 100)
+def timed_foldings(operator: Operator[Any]) -> list[tuple[int, Folding]]:
+    return [(operator.cycles(folding), folding) for folding in operator.foldings()]
+
+
+@lru_cache(_REMEMBERED // 10)
+def lean_choices(operator: Operator[Any], budget: int, kinds: tuple[Kind, ...]) -> list[Choice]:
+    """Those that take at most `budget` cycles, without wasting DSPs."""
+    # For each shape, the fewest output lanes that keep up.
+    shapes = {(f.lanes, f.filters): f for cycles, f in reversed(timed_foldings(operator)) if cycles <= budget}
+    dsps = {folding: _logic(operator, folding).dsp for folding in shapes.values()}
+    most = _DSP_SLACK * min(dsps.values())
+    return [
+        c
+        for folding in reversed(dsps)
+        if dsps[folding] <= most
+        for c in kind_choices(operator, folding, kinds)
+    ]
+
+
+@lru_cache(_REMEMBERED)
+def kind_choices(operator: Operator[Any], folding: Folding, kinds: tuple[Kind, ...]) -> list[Choice]:
+    """Every way to choose the kinds of memory that `folding` leaves open."""
+    options = {
+        role: [
+            Choice(kind, sum((ram.cost(kind) for ram in rams), Resources()))
+            for kind in ([getattr(folding, role)] if getattr(folding, role) else kinds)
+        ]
+        for role, rams in operator.rams(folding).items()
+    }
+    return [
+        Choice(
+            folding.model_copy(update={role: kind for role, (kind, _) in zip(options, picked, strict=True)}),
+            sum((cost for _, cost in picked), _logic(operator, folding)),
+        )
+        for picked in product(*options.values())
+    ]
+
+
+def cheapest(choices: Sequence[Choice], board: Board) -> Any:
+    return choices[_price(_shares(choices, board)).argmin()].value
+
+
+def solve(groups: Mapping[str, Sequence[Choice]], fixed: Resources, board: Board) -> dict[str, Any]:
+    """One choice of each group, for the least share of the chip, with each resource within its allowance
+    or else as little over it as can be: a multiple-choice knapsack."""
+    room = np.array(
+        [(board.allowance(key) - getattr(fixed, key)) / max(1, getattr(board, key)) for key in SHARES]
+    )
+    shares = {name: _shares(choices, board) for name, choices in groups.items()}
+    picked = {name: int(_price(each).argmin()) for name, each in shares.items()}
+    if (sum(shares[name][index] for name, index in picked.items()) > room).any():
+        picked = _solve_exactly(shares, room)
+    return {name: groups[name][index].value for name, index in picked.items()}
+
+
+def _solve_exactly(shares: Mapping[str, NDArray[np.float64]], room: NDArray[np.float64]) -> dict[str, int]:
+    kept = {name: _unbeaten(each) for name, each in shares.items()}
+    everything = np.concatenate([shares[name][indices] for name, indices in kept.items()])
+    solver = highspy.Highs()  # type: ignore[no-untyped-call]
+    solver.silent()
+    for option, value in {"threads": 1, "mip_rel_gap": 1e-3, "time_limit": float(SOLVER_SECONDS)}.items():
+        solver.setOptionValue(option, value)
+    picks = {name: solver.addBinaries(len(indices)) for name, indices in kept.items()}
+    picked, overflows = np.concatenate(list(picks.values())), solver.addVariables(len(room))
+    for group in picks.values():
+        solver.addConstr(solver.qsum(group) == 1)
+    for resource, column in enumerate(everything.T):
+        solver.addConstr(solver.qsum(picked * column) - overflows[resource] <= room[resource])
+    solver.minimize(solver.qsum(picked * _price(everything)) + _OVERFLOW_WEIGHT * solver.qsum(overflows))
+    if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        raise SwathError(f"the solver found no plan in {SOLVER_SECONDS} s; lower tiles_per_s, or cut earlier")
+    values = np.array(solver.getSolution().col_value)
+    return {
+        name: int(kept[name][values[[pick.index for pick in group]].argmax()])
+        for name, group in picks.items()
+    }
+
+
+@lru_cache(_REMEMBERED)
+def _logic(operator: Operator[Any], folding: Folding) -> Resources:
+    return operator.logic(folding)
+
+
+def _shares(choices: Sequence[Choice], board: Board) -> NDArray[np.float64]:
+    """Of the chip: a row for each choice."""
+    counts = np.array([[getattr(cost, key) for key in SHARES] for _, cost in choices], np.float64)
+    return counts / np.array([max(1, getattr(board, key)) for key in SHARES])
+
+
+def _price(shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    return shares @ np.array([_LUT_WEIGHT if key == "lut" else 1.0 for key in SHARES])
+
+
+def _unbeaten(shares: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The rows that no earlier row equals, and that no row beats in every resource."""
+    distinct, first = np.unique(shares, axis=0, return_index=True)
+    unbeaten: NDArray[np.intp] = first[(distinct[:, None] >= distinct).all(axis=2).sum(axis=1) == 1]
+    return unbeaten
