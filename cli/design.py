@@ -1,5 +1,6 @@
 """The design file: a short TOML file from which everything else is derived."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from torch import device
 
 from ..detector.errors import DetectorError
+from ..detector.files import write_atomically
 from ..detector.models import check_side, create_model
 from ..detector.network import Detector
 from ..detector.weights import LayerBits
@@ -24,6 +26,8 @@ from ..quant.model import load_model, quantize_layers
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).resolve().parent.parent / "designs"
+PLAN_NAME = "plan.toml"
+LEAST_RATE, MOST_RATE = 0.001, 1_000_000  # tiles/s
 
 Positive = Annotated[float, Field(gt=0, le=1e6, allow_inf_nan=False)]
 
@@ -72,7 +76,9 @@ class Design(BaseModel):
     cut: Annotated[int, Field(ge=0)]
     layers: list[LayerBits]
     clock_mhz: Positive = 250
-    tiles_per_s: Positive | None = None  # by default, as fast as the layers allow
+    tiles_per_s: Annotated[float, Field(ge=LEAST_RATE, le=MOST_RATE)] | None = (
+        None  # by default, as fast as the layers allow
+    )
     plan: Annotated[Path | None, Field(strict=False)] = None  # by default, the planner chooses
     limits: Limits = Limits()
 
@@ -132,7 +138,7 @@ class Design(BaseModel):
         estimate = planner.estimate(plan)
         if misfit := estimate.misfit(board):
             raise Misfit(f"{self.plan}: {misfit}; leave out `plan` to have one chosen that fits")
-        if self.cycle_budget and estimate.period > self.cycle_budget:
+        if self.cycle_budget is not None and estimate.period > self.cycle_budget:
             raise Misfit(
                 f"{self.plan}: {estimate.slowest} takes {estimate.period:,} cycles a tile, and "
                 f"tiles_per_s leaves {self.cycle_budget:,}; give it more lanes or filters, or lower the rate"
@@ -171,7 +177,11 @@ class Design(BaseModel):
         return tomlkit.dumps(self.model_dump(mode="json", exclude_none=True))
 
     def save(self, path: Path) -> None:
-        path.write_text(self.text(), encoding="utf-8")
+        """With a copy of its plan beside it, so that the folder can move."""
+        if self.plan:
+            write_atomically(path.with_name(PLAN_NAME), self.plan.read_bytes())
+        design = self.model_copy(update={"plan": self.plan and Path(PLAN_NAME)})
+        path.write_text(design.text(), encoding="utf-8")
 
 
 def load_design(name: str) -> Design:
@@ -190,7 +200,11 @@ def load_design(name: str) -> Design:
 
 
 def design_name(name: str) -> str:
-    return Path(name).resolve().parent.name if Path(name).stem == "design" else Path(name).stem
+    return (
+        Path(name).resolve().parent.name
+        if re.fullmatch(r"design(-\d+)?", Path(name).stem)
+        else Path(name).stem
+    )
 
 
 def _listed(items: list[Any]) -> str:

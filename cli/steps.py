@@ -17,6 +17,7 @@ from ..host.scc.bundle import FILE_NAME, save_scc_bundle
 from ..hw.top import Core, write_top
 from ..hw.vivado_project import write_vivado
 from .compiled import CompiledDesign
+from .design import PLAN_NAME
 from .estimates import describe_estimates, hls_misfit
 from .folder import Step, run_steps
 
@@ -35,10 +36,6 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     design = compiled.design
     weights_digest = hashlib.sha256(design.weights.read_bytes()).hexdigest()
     frames = cache(lambda: golden_frames(compiled))
-
-    def rtl(root: Path) -> None:
-        compiled.write("rtl", root / "rtl")
-        (root / "plan.toml").write_text(compiled.fabric.plan.text(), encoding="utf-8")
 
     def hls(root: Path) -> None:
         from ..hls.project import write_vectors as write_bench_vectors
@@ -61,13 +58,15 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
 
     def bundles(root: Path) -> None:
         write_bundles(compiled.ecu, compiled.fabric.constants, frames(), root)
+        # It travels with the bitstream, whose next weights must be built from the same plan.
+        (root / "bundles" / "rtl" / PLAN_NAME).write_text(compiled.fabric.plan.text(), encoding="utf-8")
 
     def report(root: Path) -> None:
         (root / "report.txt").write_text(describe_estimates(compiled) + "\n", encoding="utf-8")
 
     steps = [
         Step("graph", hardware, lambda root: save_graph(compiled.graph, root / "graph.safetensors")),
-        Step("rtl", hardware, rtl),
+        Step("rtl", hardware, lambda root: compiled.write("rtl", root / "rtl")),
         Step("hls", timed, hls),
         Step("vectors", hardware, vectors),
         Step("vivado", [*timed, design.core], vivado),

@@ -112,7 +112,7 @@ _COMMANDS = (
     Field("clear_counters", 2, 1, "zero every counter"),
 )
 _STATUS = (
-    Field("in_flight", 0, 3, "tiles begun whose trailer has not left"),
+    Field("in_flight", 0, 5, "tiles begun whose trailer has not left"),
     Field("resetting", 8, 1, "a reset is under way"),
     Field("applying", 9, 1, "`apply` is waiting for a tile's input to end; write no setting meanwhile"),
     Field("discarding", 10, 1, "the rest of a long or timed-out packet is being discarded, up to TLAST"),

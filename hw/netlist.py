@@ -80,11 +80,11 @@ class Netlist:
                 {"WIDTH": ram.width, "DEPTH": ram.depth},
                 {"s_axis": self._resize(wire, ram.width)},
             )
-            if fifo.memory is Kind.LUTRAM:
+            if (kind := fifo.memory or Kind.LUTRAM) is Kind.LUTRAM:
                 wire = self._add("fifo", parameters, ports, ram.width)
             else:
-                wire = self._add("frame_buffer", parameters | {"KIND": fifo.memory.code}, ports, ram.width)
-            self.costs[self._owner] += fifo_cost(ram, fifo.memory)
+                wire = self._add("frame_buffer", parameters | {"KIND": kind.code}, ports, ram.width)
+            self.costs[self._owner] += fifo_cost(ram, kind)
         return self._resize(wire, width)
 
     def _resize(self, wire: Wire, width: int) -> Wire:

@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 Count = Annotated[int, Field(ge=1, le=10**7)]
 Memory = Annotated[Kind, Field(strict=False)]
 
-_HEADER = """A plan from `swath plan`. Edit it, and build from it with `plan = "this file"` in the design.
+_HEADER = """A plan for Swath's RTL core. To build from it, give this file's name as `plan` in the design.
 lanes, out_lanes: channels a beat. filters: output channels a clock. Memories: lutram, bram or uram.
 A FIFO that is left out is sized for you. One that is too small is refused."""
 
@@ -40,7 +40,7 @@ class Fifo(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
     pixels: Count
-    memory: Memory
+    memory: Memory | None = None
 
 
 class Plan(BaseModel):

@@ -19,6 +19,7 @@ SHELL = Resources(dsp=3, lut=4700, bram36=4)  # with a camera of three 8-bit ban
 # A last SE drains this much faster than it fills: a few multipliers take most of a frame off the latency.
 LAST_SE_SPEEDUP = 4
 
+_HOPELESS = 1.25  # times an allowance, in the slowest plan: no other shape of memories saves that much
 _RESIZE_LUTS = 60  # for each layer and FIFO; which widths meet is known only once all are chosen
 
 
@@ -82,16 +83,17 @@ class Planner:
                 f"the target rate leaves {budget:,} cycles a tile, and {slowest} needs {floors[slowest]:,}; "
                 f"set tiles_per_s to {_round_down(clock_mhz * 1e6 / floors[slowest])}, or use a smaller tile"
             )
-        plan = self._smallest(first := budget or floors[slowest])
-        if not (misfit := self.estimate(plan).misfit(self._board)):
-            return plan
+        target, fastest = budget or floors[slowest], floors[slowest]
+        if not (misfit := self._misfit(target)):
+            return self._smallest(target)
 
-        slower = sorted({cycles for each in self._foldings.values() for cycles, _ in each if cycles > first})
-        if not slower or (always := self.estimate(self._smallest(slower[-1])).misfit(self._board)):
-            reason = always if slower else misfit
-            raise Misfit(f"at any rate, {reason}; cut earlier, or use a smaller tile or fewer bits")
-        fitting = slower[bisect.bisect(slower, 0, key=lambda cycles: not self._overflows(cycles))]
-        if budget is None:
+        periods = sorted(
+            {cycles for each in self._foldings.values() for cycles, _ in each if cycles > fastest}
+        )
+        fitting = self._fitting_period([fastest, *periods], target)
+        if fitting is None:
+            raise Misfit(f"at any rate, {misfit}; cut earlier, or use a smaller tile or fewer bits")
+        if budget is None or fitting <= budget:
             return self._smallest(fitting)
         raise Misfit(f"{misfit}; tiles_per_s = {_round_down(clock_mhz * 1e6 / fitting)} would fit")
 
@@ -111,8 +113,7 @@ class Planner:
                     "or the core could slow down or deadlock"
                 )
         fifos = {
-            name: edited.fifos.get(name)
-            or Fifo(pixels=pixels, memory=cheapest(self._fifo_choices(edge, pixels), self._board))
+            name: self._with_memory(edge, edited.fifos.get(name) or Fifo(pixels=pixels))
             for name, (edge, pixels) in needs.items()
         }
         return Plan(layers=layers, fifos=fifos)
@@ -120,8 +121,28 @@ class Planner:
     def estimate(self, plan: Plan) -> Estimate:
         return Estimate(self._cycles(plan.layers), dict(Netlist(self._graph, plan).costs))
 
-    def _overflows(self, budget: int) -> bool:
-        return bool(self.estimate(self._smallest(budget)).misfit(self._board))
+    def _misfit(self, budget: int) -> str | None:
+        return self.estimate(self._smallest(budget)).misfit(self._board)
+
+    def _fitting_period(self, periods: list[int], target: int) -> int | None:
+        """One of `periods` that fits: within `target` if it can be, or else the least above it.
+
+        A slower plan takes fewer DSPs, but its deeper memories may fill their blocks worse. So this tries
+        doublings, and bisects only between two of them."""
+        slowest = self.estimate(self._smallest(periods[-1])).total
+        if any(getattr(slowest, key) > _HOPELESS * self._board.allowance(key) for key in SHARES):
+            return None
+        rungs = {
+            bisect.bisect(periods, periods[0] << n) - 1
+            for n in range((periods[-1] // periods[0]).bit_length() + 1)
+        }
+        low = bisect.bisect(periods, target)
+        for rung in sorted(rungs, key=lambda rung: (rung >= low, abs(rung - low))):
+            if not self._misfit(periods[rung]):
+                between = periods[low:rung]
+                return [*between, periods[rung]][bisect.bisect(between, 0, key=lambda n: not self._misfit(n))]
+            low = max(low, rung + 1)
+        return None
 
     def _cycles(self, layers: dict[str, Folding]) -> dict[str, int]:
         return self._ports | {
@@ -157,6 +178,10 @@ class Planner:
         narrowest = output_width(self._graph) if edge.reader == DMA else edge.stream.bits
         rams = {kind: edge.ram(Fifo(pixels=pixels, memory=kind), narrowest) for kind in self._kinds}
         return [Choice(kind, fifo_cost(ram, kind)) for kind, ram in rams.items()]
+
+    def _with_memory(self, edge: Edge, fifo: Fifo) -> Fifo:
+        kind = fifo.memory or cheapest(self._fifo_choices(edge, fifo.pixels), self._board)
+        return Fifo(pixels=fifo.pixels, memory=kind)
 
     def _checked(self, name: str, folding: Folding) -> Folding:
         operator, legal = self._operators[name], [folding for _, folding in self._foldings[name]]

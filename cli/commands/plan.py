@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ...graph.errors import SwathError
 from ..arguments import Commands, add_command, positive
 from ..result import Result
 
@@ -27,7 +28,7 @@ def register(commands: Commands) -> None:
         metavar="TILES_PER_S",
         help="from `swath bench scc`, on this design and your GPU",
     )
-    parser.add_argument("--out", type=Path, help="default: build/<the design's name>-plan")
+    parser.add_argument("--out", type=Path, help="default: plans/<the design's name>")
 
 
 def run(options: argparse.Namespace) -> Result:
@@ -39,17 +40,19 @@ def run(options: argparse.Namespace) -> Result:
 
     from ...hw.board import load_board
     from ..cuts import recommend, survey_cuts
-    from ..design import design_name, load_design
+    from ..design import LEAST_RATE, MOST_RATE, design_name, load_design
     from ..estimates import LINK_BYTES_PER_S
     from ..outputs import staged_folder
     from ..plan_report import cut_figures, describe, own_figures, write_plan, write_report
 
     name, design, board = design_name(options.design), load_design(options.design), load_board(options.board)
+    if options.rate and not LEAST_RATE <= options.rate <= MOST_RATE:
+        raise SwathError(f"--rate must lie in {LEAST_RATE} to {MOST_RATE:,}")
     design = design.model_copy(update={"tiles_per_s": options.rate or design.tiles_per_s})
     link = options.link_rate * 1e6 if options.link_rate else LINK_BYTES_PER_S
     cuts = survey_cuts(design, board, link, options.gpu_rate)
     own, best = cuts[design.cut], recommend(cuts)
-    parts, folder = describe(name, board, cuts, own, best), options.out or Path("build", f"{name}-plan")
+    parts, folder = describe(name, board, cuts, own, best), options.out or Path("plans", name)
 
     written = {"report": folder / "report.html"}
     with staged_folder(folder) as out:

@@ -128,7 +128,8 @@ class Accelerator:
     def features(self, image: Any, preprocessing: Preprocessing | None = None) -> tuple[Codes, ...]:
         """The codes of each of `bundle.outputs`, for an image no larger than the tile."""
         (packet,) = self.packets([image], preprocessing)
-        return self.unpack(packet)
+        # The driver has checked its weights, which may since have changed.
+        return read_packet(packet, self.bundle.streams).features
 
     def capture(
         self,
@@ -143,7 +144,7 @@ class Accelerator:
         async def capture() -> bytes:
             return await self._driver.submit(camera_setup(self.bundle, preprocessing, frame, crop))
 
-        return self.unpack(_start(capture()).result())
+        return read_packet(_start(capture()).result(), self.bundle.streams).features
 
     def packets(self, images: Iterable[Any], preprocessing: Preprocessing | None = None) -> Iterator[bytes]:
         """Each image's packed features, in order, with several in flight. All have the weights of now."""

@@ -37,9 +37,14 @@ class Catalogue:
         if len(found) != 1 and not is_id:
             known = ", ".join(f"{b.name} ({b.design_id}, in {path.name})" for path, b in bundles.items() if b)
             raise Fault(Cause.INVALID, f"{name!r:.80} names {len(found)} of the ECU's designs: {known:.2000}")
-        given = next((folder for folder in self.folders if folder.path == found[0]), None)
+        if given := next((folder for folder in self.folders if folder.path in found), None):
+            return given
+        # An upload that broke off may have been sent again under another name.
+        for path in found[:-1]:
+            with contextlib.suppress(SwathError, OSError):
+                return open_weights(path, self.folders)
         try:
-            return given or open_weights(found[0], self.folders)
+            return open_weights(found[-1], self.folders)
         except (SwathError, OSError) as error:
             raise Fault(error.cause if isinstance(error, Fault) else Cause.INVALID, str(error)) from None
 

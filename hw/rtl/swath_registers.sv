@@ -32,7 +32,7 @@ module swath_registers #(
     output logic [0:0] command_soft_reset,
     output logic [0:0] command_apply,
     output logic [0:0] command_clear_counters,
-    input  logic [2:0] status_in_flight,
+    input  logic [4:0] status_in_flight,
     input  logic [0:0] status_resetting,
     input  logic [0:0] status_applying,
     input  logic [0:0] status_discarding,

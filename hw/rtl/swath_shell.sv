@@ -56,7 +56,7 @@ module swath_shell #(
     input  logic [               CRC_BITS-1:0] layer_crcs
 );
   localparam int FLAG_BITS = swath_pkg::FLAG_BITS;
-  localparam int MAX_IN_FLIGHT = 7;
+  localparam int MAX_IN_FLIGHT = 31;  // a deep core on a small tile needs that many for its rate
   localparam int RESET_CLOCKS = 32;  // AMD's IP asks for at least 16
   localparam int BLOCKED_CLOCKS = 1023;
   // Full range to 8 bits, from the first three bands or from the first as grey.
@@ -90,7 +90,7 @@ module swath_shell #(
   logic [15:0] camera_size_width, camera_size_height, crop_left, crop_top, crop_size_width, crop_size_height;
   logic [8:0] interrupts;
   logic [7:0] pad;
-  logic [2:0] in_flight;
+  logic [4:0] in_flight;
   logic [1:0] source, dma_format_last_band, select_red, select_green, select_blue, select_binning;
   logic [FLAG_BITS-1:0] flags, faults;
   logic write, dma_format_wide, select_tone, command_apply, applying, latch, discarding, loading, may_load;

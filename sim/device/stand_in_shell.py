@@ -14,7 +14,7 @@ from ...graph.registers import MAP_VERSION, REGISTERS, Flag, Source
 from ...graph.stream import Stream
 from .shell import Transfer
 
-_MAX_IN_FLIGHT = 7
+_MAX_IN_FLIGHT = 7  # as much as a deep core holds
 _UNLOADED = 0xBAD  # what the tables hold after power-up
 _CAMERA_FRAME = np.zeros(1, np.uint8)
 _ADDRESS = {name: register.address for name, register in REGISTERS.items()}

@@ -2,9 +2,10 @@ from pathlib import Path
 
 from swath.cli.compiled import CompiledDesign
 from swath.cli.cuts import recommend, survey_cuts
-from swath.cli.design import Design, Tile
+from swath.cli.design import Design, Tile, load_design
 from swath.detector.weights import LayerBits
 from swath.hw.board import ZCU104
+from swath.hw.plan import load_plan
 
 
 def test_every_cut_is_listed_with_its_bottleneck_and_needs_no_weights(swath, design):
@@ -47,7 +48,7 @@ def test_what_does_not_fit_fails_with_the_layer_and_a_rate_that_would(swath):
     assert "DSP48E2" in outcome.error and " in layer" in outcome.error and "would fit" in outcome.error
     assert outcome.json["fits"] is False
     assert [cut["bottleneck"] == "does not fit" for cut in outcome.json["cuts"]] == [False, False, True, True]
-    assert not Path("build/d-plan/plan.toml").exists()
+    assert not Path("plans/d/plan.toml").exists()
 
 
 def test_an_edited_plan_is_built_from_and_never_written_over(swath, design, monkeypatch):
@@ -56,11 +57,18 @@ def test_an_edited_plan_is_built_from_and_never_written_over(swath, design, monk
     first = swath("plan", "--design", mine, "--json").json
     plan = Path(first["plan"])
     assert CompiledDesign(first["design"]).id == CompiledDesign(mine).id
+    assert "--rate must lie in" in swath("plan", "--rate", "1e-310").error
 
     plan.write_text(edited := plan.read_text().replace("lanes = 3, filters = 2", "lanes = 3, filters = 1"))
     slower = swath("plan", "--design", first["design"], "--json").json
     assert (slower["dsp"], slower["cycles_per_tile"]) == (first["dsp"] - 27, 2 * 64 * 96)
-    assert CompiledDesign(first["design"]).fabric.plan.layers["layer0"].filters == 1
+    built = Path(swath("build", "--design", first["design"], "--json").json["out"])
+    assert ".FILTERS(1)" in (built / "rtl/swath_core.sv").read_text()
+    assert load_plan(built / "bundles/rtl/plan.toml") == load_plan(plan)
+    Path("run").mkdir()
+    load_design(first["design"]).save(Path("run/design.toml"))
+    assert load_design("run/design.toml").plan == Path("run/plan.toml").absolute()
+    assert Path("run/plan.toml").read_text() == edited
     assert "layer0 takes 12,288 cycles" in swath("plan", "--design", first["design"], "--rate", 30_000).error
 
     assert swath("plan", "--design", mine, "--json").json["plan"].endswith("plan-2.toml")

@@ -74,6 +74,11 @@ def test_a_refusal_names_a_rate_that_does_fit_and_the_default_finds_it():
     assert 250e6 / 306 < planned(stem(), None, small).period < 250e6 / 305
 
 
+@pytest.mark.regression
+def test_a_design_whose_slowest_plan_is_too_large_still_gets_one_that_fits():
+    assert planned(resized(backbone_and_neck(), 992, 992), 250_000_000).misfit(ZCU104) is None
+
+
 def test_a_board_with_no_uram_gets_none():
     estimate = planned(stem(), None, load_board("ZCU102"))
     assert (estimate.total.uram, estimate.costs["layer1_se"].bram36 > 90) == (0, True)
@@ -125,6 +130,7 @@ def test_what_a_plan_leaves_out_is_filled_in_and_what_it_says_is_kept(edit):
     assert edit(f'"{edge}"', f'"{edge}" = {{pixels = 9999, memory = "uram"}} #').fifos[edge] == Fifo(
         pixels=9999, memory=Kind.URAM
     )
+    assert edit(f'"{edge}"', f'"{edge}" = {{pixels = 9999}} #').fifos[edge].memory is not Kind.LUTRAM
     assert edit('weights = "lutram"', 'weights = "bram"').layers["layer0"].weights is Kind.BRAM
 
 
