@@ -55,6 +55,11 @@ def cut_figures(cut: Cut) -> dict[str, Any]:
     }
 
 
+def refusal(cuts: list[Cut], own: Cut) -> str:
+    earlier = [cut.layer for cut in cuts[: own.layer] if cut.plan]
+    return f"{own.misfit}. A cut after layer {earlier[-1]} fits" if own.misfit and earlier else own.misfit
+
+
 def describe(name: str, board: Board, cuts: list[Cut], own: Cut, best: Cut | None) -> list[str]:
     """Paragraphs and tables, for a terminal and for the page alike."""
     parts = []

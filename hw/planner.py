@@ -92,7 +92,7 @@ class Planner:
         )
         fitting = self._fitting_period([fastest, *periods], target)
         if fitting is None:
-            raise Misfit(f"at any rate, {misfit}; cut earlier, or use a smaller tile or fewer bits")
+            raise Misfit(f"{misfit}; no rate fits, so cut earlier, or use a smaller tile or fewer bits")
         if budget is None or fitting <= budget:
             return self._smallest(fitting)
         raise Misfit(f"{misfit}; tiles_per_s = {_round_down(clock_mhz * 1e6 / fitting)} would fit")

@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> Result:
     from ..design import LEAST_RATE, MOST_RATE, design_name, load_design
     from ..estimates import LINK_BYTES_PER_S
     from ..outputs import staged_folder
-    from ..plan_report import cut_figures, describe, own_figures, write_plan, write_report
+    from ..plan_report import cut_figures, describe, own_figures, refusal, write_plan, write_report
 
     name, design, board = design_name(options.design), load_design(options.design), load_board(options.board)
     if options.rate and not LEAST_RATE <= options.rate <= MOST_RATE:
@@ -66,4 +66,4 @@ def run(options: argparse.Namespace) -> Result:
         "recommended_cut": best and best.layer,
     }
     text = "\n\n".join([*parts, f"Wrote {', '.join(map(str, written.values()))}"])
-    return Result(data | {key: str(path) for key, path in written.items()}, text, own.misfit)
+    return Result(data | {key: str(path) for key, path in written.items()}, text, refusal(cuts, own))

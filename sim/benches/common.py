@@ -35,5 +35,8 @@ async def check_handshake(dut: Any, clock: Any, reset: Any = None, port: str = "
     while True:
         await RisingEdge(clock)
         offered = data.value if valid.value else None
+        if reset is not None and reset.value:
+            waiting = None
+            continue
         assert waiting is None or (offered is not None and offered == waiting), "a stalled beat changed"
-        waiting = None if ready.value or (reset is not None and reset.value) else offered
+        waiting = None if ready.value else offered

@@ -46,6 +46,7 @@ def test_what_does_not_fit_fails_with_the_layer_and_a_rate_that_would(swath):
     yolov7_stem().save(Path("d.toml"))
     outcome = swath("plan", "--design", "d.toml", "--board", "kv260", "--rate", 20_000, "--json")
     assert "DSP48E2" in outcome.error and " in layer" in outcome.error and "would fit" in outcome.error
+    assert "A cut after layer 1 fits" in outcome.error
     assert outcome.json["fits"] is False
     assert [cut["bottleneck"] == "does not fit" for cut in outcome.json["cuts"]] == [False, False, True, True]
     assert not Path("plans/d/plan.toml").exists()

@@ -52,9 +52,7 @@ def test_a_rate_out_of_reach_names_what_limits_it():
 
 
 def test_a_frame_buffer_too_large_for_the_chip_is_refused():
-    with pytest.raises(
-        SwathError, match=r"at any rate, .* 129 URAM \(129 in layer1_se\), and may take 81 of"
-    ):
+    with pytest.raises(SwathError, match=r"129 URAM \(129 in layer1_se\), and may take 81 of.*no rate fits"):
         planned(stem(2048, 2048))
 
 
