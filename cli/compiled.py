@@ -15,7 +15,6 @@ from ..detector.predict import Network, Search
 from ..graph.bundle import EcuBundle, output_features
 from ..graph.graph import Graph
 from ..graph.preprocess import Preprocessing, Samples
-from ..graph.settings import Sensor
 from ..graph.stream import Codes, pack_frames
 from ..host.scc.bundle import SccBundle, SccInfo
 from ..host.scc.engine import Engine
@@ -68,8 +67,7 @@ class CompiledDesign:
 
     @cached_property
     def fabric(self) -> Fabric:
-        sensor = Sensor(bands=self.design.sensor.bands, bits=self.design.sensor.bits)
-        return Fabric(graph=self.graph, plan=self.design.make_plan(self.graph), sensor=sensor)
+        return Fabric(graph=self.graph, plan=self.design.make_plan(self.graph), sensor=self.design.camera)
 
     @cached_property
     def ecu(self) -> EcuBundle:

@@ -11,7 +11,7 @@ from ..graph.graph import Graph
 from ..graph.nodes import Output
 from ..hw.board import Board
 from ..hw.plan import Plan
-from ..hw.planner import Estimate, Misfit, Planner
+from ..hw.planner import Estimate, Misfit
 from ..quant.lower import outline
 from ..quant.model import fabric_part, last_legal_cut, quantize_layers, quantized_cut
 from .design import Design
@@ -58,7 +58,7 @@ def survey_cuts(design: Design, board: Board, link_bytes_per_s: float, gpu_rate:
             # An engineer's plan is for one cut only.
             own = design if layer == design.cut else design.model_copy(update={"plan": None})
             plan = own.make_plan(graph, board)
-            estimate = Planner(graph, board).estimate(plan)
+            estimate = design.planner(graph, board).estimate(plan)
             rates["fabric"] = design.clock_mhz * 1e6 / estimate.period
         except Misfit as reason:
             misfit = str(reason)

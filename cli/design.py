@@ -17,6 +17,7 @@ from ..detector.weights import LayerBits
 from ..graph.errors import SwathError
 from ..graph.graph import Graph
 from ..graph.preprocess import MAX_BANDS
+from ..graph.settings import Sensor
 from ..hw.board import ZCU104, Board
 from ..hw.plan import Plan, load_plan
 from ..hw.planner import Misfit, Planner
@@ -125,9 +126,16 @@ class Design(BaseModel):
         """The most cycles that a tile may take."""
         return int(self.clock_mhz * 1e6 / self.tiles_per_s) if self.tiles_per_s else None
 
+    @property
+    def camera(self) -> Sensor:
+        return Sensor(bands=self.sensor.bands, bits=self.sensor.bits)
+
+    def planner(self, graph: Graph, board: Board) -> Planner:
+        return Planner(graph, board, self.camera)
+
     def make_plan(self, graph: Graph, board: Board = ZCU104) -> Plan:
         """The design's own plan, checked; or else the planner's."""
-        planner = Planner(graph, board)
+        planner = self.planner(graph, board)
         if not self.plan:
             return planner.plan(self.cycle_budget, self.clock_mhz)
         edited = load_plan(self.plan)

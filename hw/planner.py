@@ -7,15 +7,15 @@ from ..graph.errors import SwathError
 from ..graph.graph import Graph
 from ..graph.nodes import SqueezeExcite
 from ..graph.packet import BEAT_BYTES
+from ..graph.settings import Sensor
 from .board import LABELS, SHARES, ZCU104, Board, Resources
 from .buffers import DMA, Edge, fifo_cost, least_pixels, output_width
 from .choices import Choice, cheapest, kind_choices, lean_choices, solve, timed_foldings
 from .netlist import LAYER_LUTS, Netlist
 from .operators import operators
 from .plan import Fifo, Folding, Plan
-from .ram import Kind
+from .ram import Kind, Ram
 
-SHELL = Resources(dsp=3, lut=4700, bram36=4)  # with a camera of three 8-bit bands
 # A last SE drains this much faster than it fills: a few multipliers take most of a frame off the latency.
 LAST_SE_SPEEDUP = 4
 
@@ -28,7 +28,8 @@ class Estimate:
     """Of the shell and the core together."""
 
     cycles: dict[str, int]  # a tile, for each stage alone
-    costs: dict[str, Resources]
+    costs: dict[str, Resources]  # the core's, by layer
+    shell: Resources
 
     @property
     def period(self) -> int:
@@ -40,7 +41,7 @@ class Estimate:
 
     @property
     def total(self) -> Resources:
-        return sum(self.costs.values(), SHELL)
+        return sum(self.costs.values(), self.shell)
 
     def misfit(self, board: Board) -> str | None:
         """The resource that it most oversteps, with the layer that takes the most of it."""
@@ -61,8 +62,9 @@ class Misfit(SwathError):
 
 
 class Planner:
-    def __init__(self, graph: Graph, board: Board = ZCU104) -> None:
+    def __init__(self, graph: Graph, board: Board = ZCU104, sensor: Sensor | None = None) -> None:
         self._graph, self._board, self._operators = graph, board, operators(graph)
+        self._shell = _shell_cost(graph, sensor or Sensor())
         self._kinds = tuple(kind for kind in Kind if kind is not Kind.URAM or board.uram)
         self._foldings = {name: timed_foldings(operator) for name, operator in self._operators.items()}
         bits = sum(stream.values * stream.bits for stream in graph.output_streams())
@@ -119,7 +121,7 @@ class Planner:
         return Plan(layers=layers, fifos=fifos)
 
     def estimate(self, plan: Plan) -> Estimate:
-        return Estimate(self._cycles(plan.layers), dict(Netlist(self._graph, plan).costs))
+        return Estimate(self._cycles(plan.layers), dict(Netlist(self._graph, plan).costs), self._shell)
 
     def _misfit(self, budget: int) -> str | None:
         return self.estimate(self._smallest(budget)).misfit(self._board)
@@ -161,7 +163,7 @@ class Planner:
         )
         fifos = {edge.name: self._fifo_choices(edge, pixels) for edge, pixels in depths.items()}
         plumbing = Resources(lut=LAYER_LUTS * len(layers) + _RESIZE_LUTS * (len(layers) + len(fifos)))
-        chosen = solve(layers | fifos, SHELL + plumbing, self._board)
+        chosen = solve(layers | fifos, self._shell + plumbing, self._board)
         foldings = {name: chosen[name] for name in layers}
         depths = self._least_pixels(foldings)
         return Plan(
@@ -201,6 +203,12 @@ class Planner:
             kind_choices(operator, legal[0].model_copy(update=kinds), self._kinds), self._board
         )
         return checked
+
+
+def _shell_cost(graph: Graph, sensor: Sensor) -> Resources:
+    camera_queue = Ram(max(16, sensor.port_bits) + 3, 2048)
+    by_colour = [Ram(20, graph.input.width + 1), Ram(8, 2048)]  # binning's line, and both tone tables
+    return sum((ram.cost(Kind.BRAM) for ram in [camera_queue, *by_colour * 3]), Resources(dsp=3, lut=4900))
 
 
 def _round_down(rate: float) -> str:

@@ -36,6 +36,7 @@ class Ram(NamedTuple):
 
     def cost(self, kind: Kind = Kind.LUTRAM) -> Resources:
         if kind is Kind.URAM:
+            # Whole words. Yosys can also fill their spare bits, and may count up to a ninth fewer.
             rows = ceil(self.depth / URAM_DEPTH)
             return Resources(uram=rows * ceil(self.width / URAM_WIDTH), lut=self._row_select(rows))
         if kind is Kind.BRAM:

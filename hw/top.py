@@ -65,7 +65,7 @@ class Fabric:
 
     @cached_property
     def estimate(self) -> Estimate:
-        return Planner(self.graph).estimate(self.plan)
+        return Planner(self.graph, sensor=self.sensor).estimate(self.plan)
 
     @property
     def id_halves(self) -> list[int]:

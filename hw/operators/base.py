@@ -77,7 +77,7 @@ def divisors(number: int) -> list[int]:
 
 def fifo_luts(width: int, depth: int) -> int:
     """Of swath_fifo."""
-    return Ram(width, depth).cost().lut + 6 * depth.bit_length() + 4
+    return Ram(width, depth).cost().lut + 4 * depth.bit_length() + 2
 
 
 def outlet_luts(width: int, latency: int) -> int:
@@ -120,10 +120,10 @@ class Window:
     def luts(self, lanes: int) -> int:
         word = lanes * self.source.bits
         select = self.kernel * word * -(-(self.span + 1) // 3)
-        return 130 + 12 * self.kernel + select + outlet_luts(self.kernel * self.span * word, 3)
+        return 90 + 12 * self.kernel + select + outlet_luts(self.kernel * self.span * word, 3)
 
 
 def unpair_luts(output: Stream, bits: int, in_lanes: int, out_lanes: int) -> int:
     lanes = math.lcm(in_lanes, out_lanes)
     word = lanes * bits
-    return 40 + 2 * fifo_luts(word, 2 * output.channels // lanes) + word * (2 if lanes > out_lanes else 1)
+    return 20 + 2 * fifo_luts(word, 2 * output.channels // lanes) + word * (2 if lanes > out_lanes else 1)

@@ -115,18 +115,16 @@ class ConvOperator(Operator[Conv]):
         terms, dots, field = node.kernel**2 * lanes, filters // per_dsp, 11 if per_dsp == 2 else 18
         safe_terms = ((1 << field - 1) - 1) // arith.accumulator_limit(1, node.weight_bits, self.source.bits)
         runs, sums = ceil(terms / safe_terms), 2 * filters * sum_bits
-        adders = dots * terms * (2 * per_dsp * field + 8 * (per_dsp - 1)) + (2 * runs - 1) * sums
+        adders = dots * terms * 2 * per_dsp * field + runs * sums
         if lanes < self.source.channels:
             adders += sums + 2 * filters * Ram(sum_bits, self.output.channels // filters).cost().lut
-        return Resources(dsp=dots * terms, lut=70 + adders + outlet_luts(sums, 12))
+        return Resources(dsp=dots * terms, lut=30 + adders + outlet_luts(sums, 12))
 
     def _activation(self, lanes: int) -> Resources:
         bits, sum_bits = self.output.bits, self._sum_bits
         if isinstance(self.node.activation, Thresholds):
             levels = arith.threshold_steps(bits).bit_length()
-            return Resources(
-                lut=30 + lanes * levels * (sum_bits + 6) + outlet_luts(lanes * bits, 2 * levels + 1)
-            )
+            return Resources(lut=10 + lanes * levels * sum_bits + outlet_luts(lanes * bits, 2 * levels + 1))
         affine = Ram(lanes * (arith.MULTIPLIER_BITS + arith.TABLE_BIAS_BITS), self.output.channels // lanes)
         luts = 100 + 180 * lanes + affine.cost().lut + outlet_luts(lanes * bits, 6)
         return Resources(dsp=lanes * ceil(sum_bits / _DSP_PORT_BITS), lut=luts)

@@ -76,7 +76,7 @@ class MaxPoolOperator(Operator[MaxPool]):
 
     def logic(self, folding: Folding) -> Resources:
         lanes, bits, kernel = folding.lanes, self.source.bits, self.node.kernel
-        trees = 2 * lanes * bits * (kernel + 3) * (kernel - 1)
+        trees = lanes * bits * (kernel + 3) * (kernel - 1)
         ordering = outlet_luts(2 * lanes * bits, 6) + unpair_luts(self.output, bits, lanes, lanes)
         return Resources(lut=self._window.luts(lanes) + trees + ordering)
 

@@ -61,7 +61,7 @@ module swath_bin #(
   );
 
   for (genvar colour = 0; colour < 3; colour++) begin : g_colour
-    logic [SUM_BITS-1:0] line[WIDTH+1];
+    (* ram_style = "block" *) logic [SUM_BITS-1:0] line[WIDTH+1];
     logic [SUM_BITS-1:0] sum_across, sum_above, sum, sixteenths;
     logic [15:0] sample;
 

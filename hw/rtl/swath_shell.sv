@@ -126,10 +126,12 @@ module swath_shell #(
       .*
   );
 
+  // The layers' CRCs have an aligned block of 128 words.
+  wire [128*32-1:0] every_crc = LAYER_CRCS > 0 ? (128 * 32)'(layer_crcs) : '0;
+  wire reads_crcs = int'(read_address) >> 9 == swath_pkg::LAYER_CRCS >> 9;
+
   always_ff @(posedge clk) begin
-    crc_data <= '0;
-    for (int layer = 0; layer < LAYER_CRCS; layer++)
-      if (int'(read_address) == swath_pkg::LAYER_CRCS + 4 * layer) crc_data <= layer_crcs[32*layer+:32];
+    crc_data <= reads_crcs ? every_crc[{read_address[8:2], 5'd0}+:32] : '0;
     read_data <= register_data | crc_data;
     irq <= (events & 32'(interrupts)) != '0;
 
