@@ -28,7 +28,7 @@ from .training_data import read_training_data
 from .training_folder import RunFolder, RunRecord, claim_numbered_folder
 from .training_settings import Settings, new_settings, resumed_settings
 from .training_stage import follow_stage, lead_stage
-from .training_start import first_model
+from .training_start import averaged, first_model
 
 CALIBRATION_CROPS = 32
 RESULT_VERSION = 1
@@ -89,6 +89,8 @@ class TrainingRun:
                 "--new-head and --classes speak of weights to start from; name them with --weights"
             )
         start = open_weights(path, settings.classes) if path else None
+        if start and settings.average:
+            start = averaged(start, settings.average)
         if start and not settings.image_size and not settings.new_head:
             # The weights know their objects at that size.
             self.settings = settings = settings.model_copy(update={"image_size": start.info.image_size})

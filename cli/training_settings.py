@@ -52,6 +52,7 @@ class Settings(BaseModel):
     bits: tuple[LayerBits, ...] | None = None
     stage: Literal["both", "float", "calibrate", "qat"] = "both"
     weights: Path | None = None
+    average: tuple[Path, ...] = ()
     classes: tuple[str, ...] | None = None
     new_head: bool = False
 
@@ -129,6 +130,12 @@ def new_settings(options: argparse.Namespace) -> Settings:
         preset.pop("score_on", None)
     chosen = preset | given
     settings = Settings.model_validate(_OPTIMIZERS[chosen.get("optimizer", "muon")] | chosen)
+    if settings.average and settings.stage == "calibrate":
+        raise SwathError("a mean of weights needs some training to measure BatchNorm again; use --stage qat")
+    if settings.average and not settings.weights:
+        raise SwathError(
+            "--average blends other weights into the ones to start from; name those with --weights"
+        )
     if settings.momentum == 1:
         raise SwathError("--momentum must be below 1")
     if settings.stage == "calibrate" and given.keys() & _BUDGETS:

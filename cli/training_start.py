@@ -1,6 +1,8 @@
 """The model that a run starts from: new, or from weights, perhaps with other attention or classes."""
 
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 
@@ -12,10 +14,30 @@ from ..detector.yolov7.anchors import fit_anchors
 from ..detector.yolov7.head import IDetect
 from ..graph.errors import SwathError
 from ..quant.model import restore_float_layers
-from .any_weights import Weights
+from .any_weights import Weights, open_weights
 from .training_settings import Settings
 
 ANCHOR_BOXES = 5000
+
+
+def averaged(start: Weights, paths: Sequence[Path]) -> Weights:
+    """Layers that are quantized in any of them stay as `start` has them: their scales may differ."""
+    others = [open_weights(path) for path in paths]
+    for path, other in zip(paths, others, strict=True):
+        if (other.info.model, other.info.classes) != (start.info.model, start.info.classes):
+            raise SwathError(
+                f"{path} has another model or other classes than --weights, so they have no mean"
+            )
+    quantized = max(len(each.info.quantized) for each in (start, *others))
+    kept, states = (
+        tuple(f"layers.{n}." for n in range(quantized)),
+        [other.model.state_dict() for other in others],
+    )
+    for name, tensor in start.model.state_dict().items():
+        if tensor.is_floating_point() and not name.startswith(kept):
+            tensor.copy_(torch.stack([tensor, *(state[name] for state in states)]).mean(0))
+    line = f"the mean of {len(paths) + 1} runs' weights, from layer {quantized} on"
+    return Weights(start.model, start.info.model_copy(update={"history": (*start.info.history, line)}))
 
 
 def first_model(

@@ -58,6 +58,13 @@ def _add_model_options(parser: Parser) -> None:
         help="Swath's weights, or a YOLOv8n state dict, to start from "
         "(default: none; with --stage calibrate or qat, the design's)",
     )
+    add(
+        "--average",
+        type=lambda text: Path(text).absolute(),
+        action="append",
+        metavar="WEIGHTS",
+        help="start from the mean of --weights and these, from the same line of runs; may be repeated",
+    )
     add("--classes", metavar="NAMES", type=names, help="a state dict's classes in order, as in ship,plane")
     add("--new-head", action="store_true", default=None, help="learn the data's classes, not the weights'")
 

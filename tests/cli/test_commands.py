@@ -119,6 +119,22 @@ def test_the_shipped_design_on_real_imagery(swath, shared):
     assert scores["map50"] >= 0.86
 
 
+@pytest.mark.regression
+def test_the_full_design_on_real_imagery(swath, shared):
+    assert (
+        swath("eval", shared / "data/airports", "--design", "aircraft-full", "--json").json["map50"] >= 0.87
+    )
+
+
+def test_the_full_design_finds_rendered_aircraft(swath):
+    field = render_airfield(640, 640, 0)
+    field.image.save("field.png")
+    found = swath("detect", "field.png", "--design", "aircraft-full", "--json").json["detections"]
+    overlaps = iou(torch.tensor([each["box"] for each in found])[:, None], torch.tensor(field.boxes))
+    assert (overlaps.amax(0) > 0.5).float().mean() > 0.8
+    assert len(found) < 1.2 * len(field.boxes)
+
+
 def test_the_demo_on_a_real_tile_at_full_size(swath, shared):
     picture = Path("<b>field&.jpg")
     picture.symlink_to(sorted((shared / "data/airports/valid/images").iterdir())[0])

@@ -7,9 +7,11 @@ import pytest
 import torch
 
 from swath.cli import training
+from swath.cli.any_weights import open_weights
 from swath.cli.design import SHIPPED, load_design
 from swath.cli.main import build_parser
 from swath.cli.training_settings import new_settings
+from swath.cli.training_start import averaged
 from swath.detector.augment import CropRequest, Crops
 from swath.detector.labels.contents import read_usable
 from swath.detector.labels.layout import Layout
@@ -17,7 +19,7 @@ from swath.detector.models import create_model
 from swath.detector.training import batches
 from swath.detector.training.batches import crop_requests
 from swath.detector.training.optimizers import create_optimizers
-from swath.detector.weights import read_weights
+from swath.detector.weights import read_weights, save_weights
 from tests.foreign import their_state
 from tests.scenes import write_dataset
 
@@ -166,3 +168,27 @@ def test_a_state_dict_is_scored_once_its_classes_are_named_and_starts_a_ctam_mod
         "precision-recall.png",
     ]
     assert "is quantized" in swath("eval", data, "--float", WEIGHTS).error
+
+
+def test_a_run_can_start_from_the_mean_of_several_weights(swath, data):
+    other = open_weights(WEIGHTS)
+    with torch.no_grad():
+        for layer in (other.model.layers[0], other.model.layers[3]):
+            layer.conv.weight.mul_(3)
+    save_weights(Path("other"), other.model, other.info)
+    before, after = (
+        read_weights(WEIGHTS)[1],
+        averaged(open_weights(WEIGHTS), [Path("other")]).model.state_dict(),
+    )
+    assert torch.equal(after["layers.0.conv.weight"], before["layers.0.conv.weight"])
+    torch.testing.assert_close(
+        after["layers.3.conv.weight"], 2 * before["layers.3.conv.weight"].float(), atol=1e-3, rtol=0
+    )
+
+    start = ("train", data, "--stage", "qat", "--steps", 1, "--average", "other", *BRIEFLY)
+    assert "name those with --weights" in swath(*start).error
+    trained = swath(*start, "--weights", WEIGHTS).json["weights"]
+    assert "the mean of 2 runs' weights, from layer 2 on" in read_weights(Path(trained))[0].history
+
+    save_weights(Path("other"), other.model, other.info.model_copy(update={"classes": ("ship",)}))
+    assert "they have no mean" in swath(*start, "--weights", WEIGHTS).error
