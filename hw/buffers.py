@@ -104,10 +104,9 @@ def least_pixels(graph: Graph, operators: Operators, period: int) -> dict[Edge, 
 def _turns(ends: list[float], drains: list[float]) -> list[float]:
     """When each output's turn on the DMA's stream begins. It lasts until its frame has ended and drained,
     and the first output's turn follows the last's of the tile before."""
-    turns = [min(ends) - 1]
+    turns = [min(ends)]
     for _ in range(2):  # the drains fit in a period, so the second round repeats for ever
-        first = turns[-1] if len(turns) == 1 else turns[-1] - 1
-        turns = [first]
+        turns = [turns[-1] - 1]
         for end, drain in zip(ends, drains, strict=True):
             turns.append(max(end, turns[-1] + drain))
     return turns[:-1]

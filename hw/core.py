@@ -6,11 +6,12 @@ from ..graph.constants import constants_packet
 from ..graph.graph import Graph
 from ..graph.storage import trained_hash
 from .hdl import TEMPLATES, render
-from .netlist import TABLES_A_LAYER, Netlist
+from .netlist import Netlist
 from .operators import operators
 from .plan import Plan
 
 CORE = "swath_core"
+TABLES_A_LAYER = 16  # as swath_load_stop numbers them
 
 
 def write_core(graph: Graph, plan: Plan, folder: Path) -> None:

@@ -15,7 +15,6 @@ from .operators.routes import ConcatOperator, concat_luts
 from .plan import Plan
 from .ram import Kind
 
-TABLES_A_LAYER = 16
 LAYER_LUTS = 110  # its stop on the load bus, its CRC, and that CRC's place in the registers
 
 
@@ -76,10 +75,8 @@ class Netlist:
             wire = self._add("fork", {"WIDTH": wire.width}, {"s_axis": wire, "m_other": rest}, wire.width, 5)
         if fifo := self._plan.fifos.get(edge.name):
             ram = edge.ram(fifo, math.lcm(wire.width, width))
-            parameters, ports = (
-                {"WIDTH": ram.width, "DEPTH": ram.depth},
-                {"s_axis": self._resize(wire, ram.width)},
-            )
+            parameters = {"WIDTH": ram.width, "DEPTH": ram.depth}
+            ports = {"s_axis": self._resize(wire, ram.width)}
             if (kind := fifo.memory or Kind.LUTRAM) is Kind.LUTRAM:
                 wire = self._add("fifo", parameters, ports, ram.width)
             else:

@@ -37,7 +37,6 @@ def run(options: argparse.Namespace) -> Result:
     Writes report.html, and plan.toml with a design.toml that builds from it. Needs no weights and no vendor
     tool. Fails if the design's own cut does not fit.
     """
-
     from ...hw.board import load_board
     from ..cuts import recommend, survey_cuts
     from ..design import LEAST_RATE, MOST_RATE, design_name, load_design
