@@ -112,7 +112,7 @@ class TrainingRun:
                 f"the images or labels in {self.settings.data} have changed since the run began; "
                 "start a new one from its weights with --weights"
             )
-        self.crops = Crops(self.data.train.samples, self.settings.image_size)
+        self.crops = Crops(self.data.train.samples, self.settings.image_size, self.settings.zoom)
 
     def _train(self, folder: RunFolder | None) -> None:
         """Only the leader has a folder."""

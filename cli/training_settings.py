@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from ..detector.augment import MAX_ZOOM
 from ..detector.models import check_side
 from ..detector.scenes.scene import Reading
 from ..detector.scenes.stretch import Levels, Percentiles
@@ -62,6 +63,7 @@ class Settings(BaseModel):
     batch: int = 0  # 0 until `for_device` settles it
     crop: int = 0  # likewise
     image_size: int | None = None
+    zoom: float = MAX_ZOOM
     plain_share: float = 0
     hard_negatives: int | None = None
     optimizer: Optimizer = "muon"
@@ -136,6 +138,8 @@ def new_settings(options: argparse.Namespace) -> Settings:
         raise SwathError(
             "--average blends other weights into the ones to start from; name those with --weights"
         )
+    if not 1 <= settings.zoom <= 4:
+        raise SwathError("--zoom must lie in 1 to 4")
     if settings.momentum == 1:
         raise SwathError("--momentum must be below 1")
     if settings.stage == "calibrate" and given.keys() & _BUDGETS:

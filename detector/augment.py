@@ -56,12 +56,15 @@ class _Source(NamedTuple):
     held: Pixels | None
     scale: float
     lure: Lure | None
+    max_zoom: float
 
 
 class Crops(Dataset[Crop]):
-    def __init__(self, samples: Sequence[Sample], image_size: int | None = None) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], image_size: int | None = None, max_zoom: float = MAX_ZOOM
+    ) -> None:
         """With `image_size`, each image is first resized so that its longer side has that many pixels."""
-        self.samples, self.image_size = samples, image_size
+        self.samples, self.image_size, self.max_zoom = samples, image_size, max_zoom
         # A patch shows few of a crowded image's objects, so crowded images are drawn more often.
         weights = np.cumsum([(len(sample.boxes) + 1) ** CROWD_POWER for sample in samples])
         self._shares = weights / weights[-1]
@@ -81,7 +84,7 @@ class Crops(Dataset[Crop]):
         rng = np.random.default_rng(0)
         sizes = np.concatenate([(s.boxes[:, 2:] - s.boxes[:, :2]) * self._scale(s) for s in self.samples])
         drawn = rng.permuted(rng.choice(sizes, count), axis=1)
-        zoomed: NDArray[np.float64] = drawn * MAX_ZOOM ** rng.uniform(-1, 1, (count, 1))
+        zoomed: NDArray[np.float64] = drawn * self.max_zoom ** rng.uniform(-1, 1, (count, 1))
         return zoomed
 
     def __getitem__(self, request: CropRequest) -> Crop:
@@ -100,7 +103,9 @@ class Crops(Dataset[Crop]):
                     sample = self.samples[int(np.searchsorted(self._shares, rng.random()))]
                 else:
                     sample = self.samples[int(rng.integers(len(self.samples))) if boxes else request.lead]
-                source = _Source(sample, self._held.get(sample.image), self._scale(sample), lure)
+                source = _Source(
+                    sample, self._held.get(sample.image), self._scale(sample), lure, self.max_zoom
+                )
                 patch = _turned_patch(source, right - left, bottom - top, rng)
                 pixels[top:bottom, left:right] = patch.pixels
                 boxes.append(patch.boxes + np.array([left, top, left, top]))
@@ -148,10 +153,10 @@ def _turned_patch(source: _Source, width: int, height: int, rng: np.random.Gener
 
 
 def _patch(source: _Source, width: int, height: int, rng: np.random.Generator) -> Crop:
-    sample, held, scale, lure = source
+    sample, held, scale, lure, max_zoom = source
     extent = np.array(sample.size)
     boxes, classes = sample.boxes[~sample.crowd].astype(np.float64), sample.classes[~sample.crowd]
-    zoom = scale * MAX_ZOOM ** rng.uniform(-1, 1) * MAX_STRETCH ** rng.uniform(-1, 1, 2)
+    zoom = scale * max_zoom ** rng.uniform(-1, 1) * min(max_zoom, MAX_STRETCH) ** rng.uniform(-1, 1, 2)
     filled = np.minimum([width, height], np.maximum(extent * zoom, 1)).astype(int)
     window = np.minimum(filled / zoom, extent)
 
@@ -159,6 +164,8 @@ def _patch(source: _Source, width: int, height: int, rng: np.random.Generator) -
     if lure or (len(boxes) and rng.random() < AROUND_OBJECT_SHARE):
         centre = (lure.x, lure.y) if lure else boxes[rng.integers(len(boxes))].reshape(2, 2).mean(0)
         corner = np.clip(np.array(centre) - rng.uniform(0.1, 0.9, 2) * window, 0, extent - window)
+    if (zoom == 1).all():
+        corner = np.floor(corner)  # the image's own pixels, with no blur from resampling
 
     image, (left, top, right, bottom) = _read_around(
         held, sample, corner, np.minimum(corner + window, extent)

@@ -78,6 +78,9 @@ def _add_recipe_options(parser: Parser) -> None:
     add("--batch", type=count, help="crops a step, over all processes (default: 16 a CPU, 32 a GPU)")
     add("--crop", type=count, help="their side (default: 224 on a CPU, the tile's on a GPU)")
     add("--image-size", type=count, help="resize each image's longer side to this, and crop at that size")
+    add(
+        "--zoom", type=positive, help="patches shrink or grow by up to this factor; 1 for none (default: 1.6)"
+    )
     add("--plain-share", type=fraction, help="the share of a stage, at its end, without mosaics (default: 0)")
     add(
         "--hard-negatives",

@@ -116,7 +116,8 @@ def test_every_fabric_gives_the_same_boxes(swath, small_design):
 def test_the_shipped_design_on_real_imagery(swath, shared):
     scores = swath("eval", shared / "data/airports", "--json").json
     assert scores["images"] == 59
-    assert scores["map50"] >= 0.86
+    assert scores["map50"] >= 0.90
+    assert scores["map50_95"] >= 0.48
 
 
 @pytest.mark.regression

@@ -38,3 +38,15 @@ def test_lures_are_shown_in_their_share_of_patches(tmp_path):
     assert share() < 0.02
     crops.lures = [Lure(0, 700, 600)]
     assert abs(share() - AROUND_LURE_SHARE) < 0.08
+
+
+def test_with_no_zoom_a_crop_has_the_images_own_pixels(tmp_path):
+    pixels = 255 * np.random.default_rng(0).integers(0, 2, (800, 800, 3), np.uint8)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    samples = [sample(tmp_path / "a.png", [[300.5, 300.5, 320, 320]], [False])]
+
+    def values(crops):
+        return np.unique([crops[CropRequest((n,), 64, True)].pixels for n in range(10)]).tolist()
+
+    assert values(Crops(samples, max_zoom=1)) == [0, 255]
+    assert len(values(Crops(samples))) > 200
