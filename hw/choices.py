@@ -68,7 +68,7 @@ def kind_choices(operator: Operator[Any], folding: Folding, kinds: tuple[Kind, .
 
 
 def cheapest(choices: Sequence[Choice], board: Board) -> Any:
-    return choices[_price(_shares(choices, board)).argmin()].value
+    return choices[int(_price(_shares(choices, board)).argmin())].value
 
 
 def solve(groups: Mapping[str, Sequence[Choice]], fixed: Resources, board: Board) -> dict[str, Any]:
@@ -100,10 +100,11 @@ def _solve_exactly(shares: Mapping[str, NDArray[np.float64]], room: NDArray[np.f
     solver.minimize(solver.qsum(picked * _price(everything)) + _OVERFLOW_WEIGHT * solver.qsum(overflows))
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         raise SwathError(f"the solver found no plan in {SOLVER_SECONDS} s; lower tiles_per_s, or cut earlier")
-    values = np.array(solver.getSolution().col_value)
+    # The variables are in the order that they were added.
+    values = np.split(solver.getSolution().col_value, np.cumsum([len(indices) for indices in kept.values()]))
     return {
-        name: int(kept[name][values[[pick.index for pick in group]].argmax()])
-        for name, group in picks.items()
+        name: int(indices[group.argmax()])
+        for (name, indices), group in zip(kept.items(), values, strict=False)
     }
 
 
@@ -115,11 +116,13 @@ def _logic(operator: Operator[Any], folding: Folding) -> Resources:
 def _shares(choices: Sequence[Choice], board: Board) -> NDArray[np.float64]:
     """Of the chip: a row for each choice."""
     counts = np.array([[getattr(cost, key) for key in SHARES] for _, cost in choices], np.float64)
-    return counts / np.array([max(1, getattr(board, key)) for key in SHARES])
+    counts /= [max(1, getattr(board, key)) for key in SHARES]
+    return counts
 
 
 def _price(shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    return shares @ np.array([_LUT_WEIGHT if key == "lut" else 1.0 for key in SHARES])
+    prices: NDArray[np.float64] = shares @ np.array([_LUT_WEIGHT if key == "lut" else 1.0 for key in SHARES])
+    return prices
 
 
 def _unbeaten(shares: NDArray[np.float64]) -> NDArray[np.intp]:
