@@ -28,7 +28,10 @@ from swath.detector.boxes import iou
         (["detect", "a.png", "--scale", "99999", "--out", "o"], "the limits are 500,000 a side"),
         (["detect", "a.png", "--out", "a.png/o"], "a.png: Not a directory"),
         (["verify", "--image", "gone.jpg"], "cannot read gone.jpg"),
-        (["build", "--design", "nope"], "neither a design file nor a shipped design (aircraft-stem"),
+        (
+            ["build", "--design", "nope"],
+            "neither a design file nor a shipped design (aircraft-full, aircraft-stem",
+        ),
         (["build", "--out", "a.png"], "a.png: Not a directory"),
         (["eval", "gone"], "no data set at gone"),
         (["eval", ".", "--weights", "a.png"], "not a weights file"),
