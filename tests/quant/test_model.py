@@ -84,7 +84,7 @@ def test_the_model_goes_on_from_what_crosses_a_cut(cut, crossing):
     model = create_model("yolov8n", 1).eval()
     assert model.crossing(cut) == crossing
     resumed = model(*fabric_part(model, cut)(normalise(PIXELS)), cut=cut)
-    assert torch.equal(resumed.box_logits, model(normalise(PIXELS)).box_logits)
+    assert torch.equal(resumed.boxes, model(normalise(PIXELS)).boxes)
 
 
 @pytest.mark.parametrize("bits", [4, 7])
