@@ -69,7 +69,7 @@ MUTANTS = {
     "a byte too many passes": ("dma_reader", "pixel_end == beat_bytes", "pixel_end <= beat_bytes", top("malformed_packets")),
     "a slice keeps a beat too many": ("slice", "< FIRST + KEPT;", "<= FIRST + KEPT;", kernel("slice")),
     "a sum wraps at the top": ("add", "sum[BITS] ? '1 : ", "", kernel("add_on_every_pair_of_codes")),
-    "a pool sees past the right edge": ("window", "PAIRS - 2 &&", "PAIRS + 2 &&", kernel("max_pool")),
+    "a pool sees past the right edge": ("window", "PAIRS - 2 &&", "PAIRS + 2 &&", kernel("window[2-5-5-1]")),
     "a row's second pass reads the other": ("upsample", "upper_row != second_pass", "!upper_row", kernel("upsample")),
     "a table takes every layer's words": ("load_stop", "== LAYER ?", ">= LAYER ?", top("tiles_with_stalls")),
     "foreign constants are taken": ("loader", "if (piece == ID_STRUCTURE) begin", "begin", top("constants_load_and_read_back")),

@@ -55,6 +55,7 @@ def test_resize(bench, rng):
     ("height", "width", "kernel", "stride"),
     [
         (5, 7, 3, 2),
+        (2, 5, 5, 1),
         *(
             pytest.param(*shape, marks=pytest.mark.regression)
             for shape in [
