@@ -31,6 +31,7 @@ PLAN_NAME = "plan.toml"
 LEAST_RATE, MOST_RATE = 0.001, 1_000_000  # tiles/s
 
 Positive = Annotated[float, Field(gt=0, le=1e6, allow_inf_nan=False)]
+Rate = Annotated[float, Field(ge=LEAST_RATE, le=MOST_RATE)]
 
 
 class Tile(BaseModel):
@@ -77,9 +78,7 @@ class Design(BaseModel):
     cut: Annotated[int, Field(ge=0)]
     layers: list[LayerBits]
     clock_mhz: Positive = 250
-    tiles_per_s: Annotated[float, Field(ge=LEAST_RATE, le=MOST_RATE)] | None = (
-        None  # by default, as fast as the layers allow
-    )
+    tiles_per_s: Rate | None = None  # by default, as fast as fits
     plan: Annotated[Path | None, Field(strict=False)] = None  # by default, the planner chooses
     limits: Limits = Limits()
 

@@ -41,7 +41,7 @@ class Stream:
 
     @property
     def packed_bytes(self) -> int:
-        return -(-self.values * self.bits // 8)
+        return packed_bytes([self])
 
     def check(self, frames: Codes) -> None:
         """Refuses a stack of frames that this stream could not carry."""
