@@ -16,7 +16,7 @@ from ..hw.synthesis import FabricSynthesis, synthesise_fabric
 from ..sim.compare import compare
 from ..sim.verilated import DMA_OUT, VerilatedFabric
 from .compiled import CompiledDesign
-from .estimates import LINK_BYTES_PER_S, hls_misfit, products
+from .estimates import LINK_BYTES_PER_S, products
 
 TILES = 6  # back to back: more than the deepest core holds at once
 
@@ -121,7 +121,7 @@ def _resources(compiled: CompiledDesign, counted: FabricSynthesis) -> list[Figur
     figures.append(Figure("logic_depth", "deepest logic, LUTs", deepest.luts, "Yosys", baseline=f"in {name}"))
 
     work, baseline = round(products(compiled) / compiled.cycles), ""
-    if not hls_misfit(compiled):
+    if not compiled.hls_misfit:
         layers = [
             compiled.hls_estimates[node.name] for node in compiled.graph.nodes if isinstance(node, Conv)
         ]

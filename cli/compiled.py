@@ -26,6 +26,7 @@ from ..quant.lower import lower
 from ..quant.model import fabric_part
 from ..sim.verilated import VerilatedFabric
 from .design import design_name, load_design
+from .estimates import hls_misfit
 
 if TYPE_CHECKING:
     from ..hls.estimate import Estimate
@@ -56,6 +57,10 @@ class CompiledDesign:
         from ..hls.estimate import estimate
 
         return estimate(self.graph, self.cycles)
+
+    @cached_property
+    def hls_misfit(self) -> str | None:
+        return hls_misfit(self.graph, self.cycles)
 
     @property
     def hls_cycles(self) -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..detector.models import create_model, work_after
 from ..detector.network import IMAGE
@@ -15,6 +16,7 @@ from ..hw.planner import Estimate, Misfit
 from ..quant.lower import outline
 from ..quant.model import fabric_part, last_legal_cut, quantize_layers, quantized_cut
 from .design import Design
+from .estimates import hls_misfit
 
 _SAME_RATE = 0.99  # system rates this near count as equal
 
@@ -37,6 +39,11 @@ class Cut:
     @property
     def system_rate(self) -> float | None:
         return min(self.rates.values()) if self.plan else None
+
+    @cached_property
+    def needs_rtl_core(self) -> bool:
+        """It fits, but not in the hls4ml core."""
+        return bool(self.estimate and hls_misfit(self.graph, self.estimate.period))
 
 
 def survey_cuts(design: Design, board: Board, link_bytes_per_s: float, gpu_rate: float | None) -> list[Cut]:

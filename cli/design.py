@@ -1,5 +1,6 @@
 """The design file: a short TOML file from which everything else is derived."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -179,6 +180,11 @@ class Design(BaseModel):
             "plan": None,
         }
         return Design.model_validate(self.model_dump() | changes)
+
+    def weights_from(self, folder: Path) -> Path:
+        """As a design file in `folder` names them, so that it works in another checkout too."""
+        weights = self.weights.resolve()
+        return Path(weights.stem if weights.parent == SHIPPED else os.path.relpath(weights, folder.resolve()))
 
     def text(self) -> str:
         return tomlkit.dumps(self.model_dump(mode="json", exclude_none=True))

@@ -27,11 +27,13 @@ def products(compiled: "CompiledDesign") -> int:
     )
 
 
-def hls_misfit(compiled: "CompiledDesign") -> str | None:
-    """Why the hls4ml core can't be built or can't fit, if so."""
-    if reason := refusal(compiled.graph):
+def hls_misfit(graph: Graph, cycles: int) -> str | None:
+    """Why the hls4ml core can't be built, or can't fit at that many cycles a tile, if so."""
+    if reason := refusal(graph):
         return reason
-    layers = compiled.hls_estimates
+    from ..hls.estimate import estimate  # hls4ml is slow to import
+
+    layers = estimate(graph, cycles)
     costs = sorted(
         cost for layer in layers.values() for cost in [layer.luts_a_multiplier] * layer.multipliers
     )
@@ -71,7 +73,7 @@ def describe_estimates(compiled: "CompiledDesign") -> str:
     def rate(cycles: int) -> str:
         return f"{cycles:,} cycles a tile, {clock * 1e6 / cycles:,.0f} tiles/s at {clock:g} MHz"
 
-    if misfit := hls_misfit(compiled):
+    if misfit := compiled.hls_misfit:
         hls = f"Not built: {misfit}"
     else:
         rows = [(n, e.reuse, e.cycles, e.multipliers, e.fifo_bits) for n, e in compiled.hls_estimates.items()]

@@ -10,6 +10,7 @@ from PIL import Image
 from ..detector.plots import saved_figure
 from ..hw.board import LABELS, SHARES, Board
 from ..hw.plan import Plan
+from ..hw.top import Core
 from .cuts import Cut
 from .design import Design
 from .estimates import LAYER_HEADER, layer_rows
@@ -60,8 +61,13 @@ def refusal(cuts: list[Cut], own: Cut) -> str:
     return f"{own.misfit}. A cut after layer {earlier[-1]} fits" if own.misfit and earlier else own.misfit
 
 
-def describe(name: str, board: Board, cuts: list[Cut], own: Cut, best: Cut | None) -> list[str]:
+def describe(name: str, core: Core, board: Board, cuts: list[Cut], own: Cut, best: Cut | None) -> list[str]:
     """Paragraphs and tables, for a terminal and for the page alike."""
+
+    def core_advice(cut: Cut) -> str:
+        wrong = core == "hls4ml" and cut.needs_rtl_core
+        return '\nThe hls4ml core can\'t take that cut: it needs core = "rtl".' if wrong else ""
+
     parts = []
     if own.estimate:
         layers = table(LAYER_HEADER, (list(row.values()) for row in own_figures(own)["layers"]), ",g")
@@ -73,7 +79,7 @@ def describe(name: str, board: Board, cuts: list[Cut], own: Cut, best: Cut | Non
         parts += [
             f"The RTL core's layers, each with the FIFOs before it:\n{layers}",
             f"{name}, cut after layer {own.layer}, fits the {board.chip}: {summary}.\n"
-            f"With the shell: {', '.join(used)}.",
+            f"With the shell: {', '.join(used)}.{core_advice(own)}",
         ]
     rows = (list(cut_figures(cut).values())[: len(CUT_HEADER)] for cut in cuts)
     parts.append(f"Every legal cut, with rates in tiles/s:\n{table(CUT_HEADER, rows, ',g')}")
@@ -81,7 +87,7 @@ def describe(name: str, board: Board, cuts: list[Cut], own: Cut, best: Cut | Non
         parts.append(f"Cut {misfit.layer} is the first that does not fit: {misfit.misfit}.")
     if best:
         advice = f"Recommended: cut after layer {best.layer}, for {best.system_rate:,.1f} tiles/s, "
-        advice += f"set by the {best.bottleneck}."
+        advice += f"set by the {best.bottleneck}.{core_advice(best)}"
         if "GPU" not in best.rates:
             advice += (
                 "\nThat leaves out the GPU, which may be slower: give --gpu-rate from `swath bench scc`."
@@ -136,7 +142,7 @@ def write_plan(out: Staging, folder: Path, design: Design, plan: Plan) -> dict[s
             key: folder / f"{key}{f'-{number}' if number > 1 else ''}.toml" for key in ("plan", "design")
         }
         planned = design.model_copy(
-            update={"weights": design.weights.absolute(), "plan": Path(paths["plan"].name)}
+            update={"weights": design.weights_from(folder), "plan": Path(paths["plan"].name)}
         )
         texts = {paths["plan"]: plan.text().encode(), paths["design"]: planned.text().encode()}
         if all(not path.exists() or path.read_bytes() == text for path, text in texts.items()):

@@ -18,7 +18,7 @@ from ..hw.top import Core, write_top
 from ..hw.vivado_project import write_vivado
 from .compiled import CompiledDesign
 from .design import PLAN_NAME
-from .estimates import describe_estimates, hls_misfit
+from .estimates import describe_estimates
 from .folder import Step, run_steps
 
 
@@ -26,7 +26,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     """Brings the build folder up to date. Returns it, and the steps that had to run.
 
     An hls4ml core that can't fit is refused if it is the chosen `core`, and otherwise left out."""
-    misfit = hls_misfit(compiled)
+    misfit = compiled.hls_misfit
     if misfit and (core or compiled.design.core) == "hls4ml":
         raise SwathError(refusal(compiled.graph) or f'{misfit}; set core = "rtl", or a lower tiles_per_s')
     folder = out or Path("build", compiled.name)

@@ -51,13 +51,15 @@ def run(options: argparse.Namespace) -> Result:
     link = options.link_rate * 1e6 if options.link_rate else LINK_BYTES_PER_S
     cuts = survey_cuts(design, board, link, options.gpu_rate)
     own, best = cuts[design.cut], recommend(cuts)
-    parts, folder = describe(name, board, cuts, own, best), options.out or Path("plans", name)
+    parts, folder = describe(name, design.core, board, cuts, own, best), options.out or Path("plans", name)
 
     written = {"report": folder / "report.html"}
     with staged_folder(folder) as out:
         assert out
         write_report(out, name, board, cuts, best, parts)
         if own.plan and not design.plan:
+            if design.core == "hls4ml" and own.needs_rtl_core:
+                design = design.model_copy(update={"core": "rtl"})
             written |= write_plan(out, folder, design, own.plan)
 
     data = own_figures(own) | {

@@ -32,7 +32,7 @@ from .bundles import open_board_folder, open_weights
 from .scc_pool import SccPool, open_pool
 from .setups import camera_setup, dma_setup
 
-IN_FLIGHT = 12  # the fabric holds up to 7
+IN_FLIGHT = 12  # more than the deepest core holds at once
 SCC_PATIENCE_SECONDS = 15.0
 
 T = TypeVar("T")

@@ -7,27 +7,24 @@ from swath.hw.hls_verilog import HLS_TOP
 from tests.fake_hls import write_fake_hls_verilog
 
 
-def layer(multipliers=1, fifo_bits=1):
-    return {
-        "layer1": Estimate(
-            reuse=1, cycles=1, multipliers=multipliers, luts_a_multiplier=64, fifo_bits=fifo_bits
-        )
-    }
+def estimate_as(monkeypatch, multipliers=1, fifo_bits=1):
+    layer = Estimate(reuse=1, cycles=1, multipliers=multipliers, luts_a_multiplier=64, fifo_bits=fifo_bits)
+    monkeypatch.setattr("swath.hls.estimate.estimate", lambda *_: {"layer1": layer})
 
 
-def test_the_stems_hls4ml_core_fits_and_larger_ones_do_not():
+def test_the_stems_hls4ml_core_fits_and_larger_ones_do_not(monkeypatch):
     compiled = CompiledDesign("aircraft-stem")
     assert [layer.multipliers for layer in compiled.hls_estimates.values()][:2] == [432, 1152]
     assert 3.3e6 < sum(layer.fifo_bits for layer in compiled.hls_estimates.values()) < 3.6e6
-    assert hls_misfit(compiled) is None
-    compiled.hls_estimates = layer(multipliers=4608)
-    assert "4,608 multipliers (most in layer1)" in hls_misfit(compiled)
-    compiled.hls_estimates = layer(fifo_bits=60_700_000)
-    assert "60.7 Mbit of FIFOs" in hls_misfit(compiled)
+    assert compiled.hls_misfit is None
+    estimate_as(monkeypatch, multipliers=4608)
+    assert "4,608 multipliers (most in layer1)" in hls_misfit(compiled.graph, compiled.cycles)
+    estimate_as(monkeypatch, fifo_bits=60_700_000)
+    assert "60.7 Mbit of FIFOs" in hls_misfit(compiled.graph, compiled.cycles)
 
 
 def test_a_core_that_cannot_fit_is_refused_only_when_chosen(swath, design, monkeypatch):
-    monkeypatch.setattr(CompiledDesign, "hls_estimates", layer(multipliers=9000))
+    estimate_as(monkeypatch, multipliers=9000)
     tile = ("height = 640, width = 640", "height = 32, width = 64")
     assert 'set core = "rtl"' in swath("build", "--design", design(tile)).error
     assert (

@@ -27,6 +27,22 @@ def test_every_cut_is_listed_with_its_bottleneck_and_needs_no_weights(swath, des
     assert "data:image/jpeg" in Path(found["report"]).read_text()
 
 
+def test_the_planned_design_names_a_core_that_can_build_it_and_moves_with_its_project(swath, monkeypatch):
+    monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 5)
+    Path("project").mkdir()
+    deep = load_design("aircraft-full")
+    deep = deep.with_network(deep.model, deep.layers[:6])
+    deep.model_copy(update={"core": "hls4ml", "weights": Path("w")}).save(Path("project/deep.toml"))
+    outcome = swath("plan", "--design", "project/deep.toml", "--out", "project/plans/deep")
+    assert outcome.out.count('needs core = "rtl"') == 2  # for its own cut, and for the recommended one
+    Path("project").rename("moved")
+    planned = load_design("moved/plans/deep/design.toml")
+    assert (planned.core, planned.weights.resolve()) == ("rtl", Path("moved/w").resolve())
+
+    shipped = Path(swath("plan", "--json").json["design"]).read_text()
+    assert 'weights = "aircraft-stem"' in shipped and 'core = "hls4ml"' in shipped
+
+
 def yolov7_stem():
     layers = [LayerBits(weight_bits=4, output_bits=4)] * 4
     return Design(
