@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from .result import Result
 
 DEFAULT_DESIGN = "aircraft-stem"
+SHIPPED = Path(__file__).resolve().parent.parent / "designs"
 
 Commands = Any  # argparse's own type for this is private
 
@@ -88,6 +89,11 @@ def ending_in(suffix: str) -> Callable[[str], Path]:
         return Path(text)
 
     return path
+
+
+def weights_file(text: str) -> Path:
+    """A file, or a shipped design's name."""
+    return {path.stem: path for path in SHIPPED.glob("*.safetensors")}.get(text, Path(text))
 
 
 seed = whole(0, 2**32 - 1)

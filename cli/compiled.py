@@ -19,6 +19,7 @@ from ..graph.stream import Codes, pack_frames
 from ..host.scc.bundle import SccBundle, SccInfo
 from ..host.scc.engine import Engine
 from ..hw.board import PART
+from ..hw.planner import Misfit
 from ..hw.top import Fabric, write_top
 from ..hw.vivado_project import ecu_bundle
 from ..quant.golden import GoldenModel
@@ -71,6 +72,14 @@ class CompiledDesign:
         return self.fabric.design_id
 
     @cached_property
+    def id_if_it_fits(self) -> str:
+        """Empty for a design with no hardware, whose model can still be run and exported."""
+        try:
+            return self.id
+        except Misfit:
+            return ""
+
+    @cached_property
     def fabric(self) -> Fabric:
         return Fabric(graph=self.graph, plan=self.design.make_plan(self.graph), sensor=self.design.camera)
 
@@ -89,7 +98,7 @@ class CompiledDesign:
     def scc(self) -> SccBundle:
         design = self.design
         info = SccInfo(
-            design_id=self.id,
+            design_id=self.id_if_it_fits,
             model=design.model,
             classes=tuple(design.classes),
             cut=design.cut,

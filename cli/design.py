@@ -25,9 +25,9 @@ from ..hw.planner import Misfit, Planner
 from ..hw.toml_files import read_model
 from ..hw.top import Core
 from ..quant.model import load_model, quantize_layers
+from .arguments import SHIPPED, weights_file
 
 FORMAT_VERSION = 1
-SHIPPED = Path(__file__).resolve().parent.parent / "designs"
 PLAN_NAME = "plan.toml"
 LEAST_RATE, MOST_RATE = 0.001, 1_000_000  # tiles/s
 
@@ -206,8 +206,7 @@ def load_design(name: str) -> Design:
             f"{name} is neither a design file nor a shipped design ({', '.join(sorted(shipped))})"
         )
     design = read_model(path, Design, "design", FORMAT_VERSION)
-    weights = shipped.get(str(design.weights))
-    found = weights.with_suffix(".safetensors") if weights else path.parent / design.weights.expanduser()
+    found = path.parent / weights_file(str(design.weights)).expanduser()
     plan = design.plan and (path.parent / design.plan.expanduser()).absolute()
     return design.model_copy(update={"weights": found, "plan": plan})
 

@@ -28,9 +28,13 @@ def _tone(gamma: float) -> tuple[int, ...]:
     return tuple(round(255 * min(index / white, 1) ** (1 / gamma)) for index in range(1 << TONE_INDEX_BITS))
 
 
-def trained_resolution(design: Design, name: str, weights: Path | None) -> float | None:
-    """A shipped design's resolution is that of its own weights, and says nothing of any others."""
-    return design.metres_per_pixel if weights == design.weights or Path(name).is_file() else None
+def trained_resolution(
+    design: Design, name: str, weights: Path | None, recorded: float | None
+) -> float | None:
+    """`recorded` is what the weights say. A shipped design's resolution says nothing of other weights."""
+    if weights == design.weights:
+        return design.metres_per_pixel
+    return recorded or (design.metres_per_pixel if Path(name).is_file() else None)
 
 
 def first_tile(path: Path, tile: tuple[int, int]) -> Pixels:

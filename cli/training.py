@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from ..detector.augment import CropRequest, Crops, collate
+from ..detector.augment import CropRequest, Crops, Lure, collate
 from ..detector.files import write_atomically
 from ..detector.models import create_model
 from ..detector.plots import draw_losses
@@ -25,6 +25,7 @@ from .imagery import trained_resolution
 from .result import Result
 from .scoring import draw_scores, report_scores, score_weights, search_samples
 from .training_data import read_training_data
+from .training_fit import buildable
 from .training_folder import RunFolder, RunRecord, claim_numbered_folder
 from .training_settings import Settings, new_settings, resumed_settings
 from .training_stage import follow_stage, lead_stage
@@ -69,14 +70,19 @@ class TrainingRun:
                 folder.read_record()  # another process may have finished it meanwhile
             else:
                 folder.check_unused()
-            folder.write_record(
-                RunRecord(settings=self.settings, design=self.design, data_digest=self.data.digest)
-            )
+                if self.design.plan:
+                    write_atomically(folder.plan, self.design.plan.read_bytes())
+            self._write_record(folder, self.record.lures if self.record else None)
             self._train(folder)
             result = self._report(folder)
             write_atomically(folder.result, json.dumps({"version": RESULT_VERSION} | result.data).encode())
             folder.checkpoint.unlink(missing_ok=True)
         return result
+
+    def _write_record(self, folder: RunFolder, lures: list[Lure] | None) -> None:
+        folder.write_record(
+            RunRecord(settings=self.settings, design=self.design, data_digest=self.data.digest, lures=lures)
+        )
 
     def _begin(self, settings: Settings) -> None:
         path = settings.weights or (self.design.weights if settings.stage in ("calibrate", "qat") else None)
@@ -98,12 +104,24 @@ class TrainingRun:
         self.design = self.design.with_network(name, settings.bits or self.design.layers)
         self._read_data(start.info.classes if start and not settings.new_head else None)
         self.model, info, _ = first_model(settings, name, self.data.train.classes, start, self.crops)
-        self.info = info.model_copy(update={"image_size": settings.image_size})
+        learned = set(start.info.learned_from if start else ())
         if not self.record:
-            known = self.data.resolution or trained_resolution(self.design, settings.design, path)
+            same_images = start.info.metres_per_pixel if start and learned & self.data.marks else None
+            known = self.data.resolution or trained_resolution(
+                self.design, settings.design, path, same_images
+            )
             # Images resized to one size share no resolution.
             resolution = settings.resolution or (None if settings.image_size else known)
             self.design = self.design.model_copy(update={"metres_per_pixel": resolution})
+            if settings.stage != "float":
+                self.design = buildable(self.design)
+        self.info = info.model_copy(
+            update={
+                "image_size": settings.image_size,
+                "metres_per_pixel": self.design.metres_per_pixel,
+                "learned_from": tuple(sorted(learned | self.data.marks)),
+            }
+        )
 
     def _read_data(self, classes: tuple[str, ...] | None) -> None:
         self.data = read_training_data(self.settings, classes)
@@ -119,7 +137,7 @@ class TrainingRun:
         stage = self.settings.stage
         if stage != "calibrate":
             self.crops.hold_images()
-            self._find_lures()
+            self._find_lures(folder)
         if stage in ("both", "float") and not (self.resumed and self.info.quantized):
             restore_float_layers(self.model.layers)
             self.info = self.info.model_copy(update={"quantized": ()})
@@ -137,10 +155,12 @@ class TrainingRun:
             info = self.info.model_copy(update={"history": (*self.info.history, line)})
             save_weights(folder.weights("quantized"), self.model, info)
 
-    def _find_lures(self) -> None:
-        """With the first weights, so that a resumed run finds the same ones."""
+    def _find_lures(self, folder: RunFolder | None) -> None:
         settings, samples = self.settings, self.crops.samples
         if not settings.hard_negatives or not settings.weights:
+            return
+        if self.record and self.record.lures is not None:
+            self.crops.lures = self.record.lures
             return
         searched = min(settings.hard_negatives, len(samples))
         numbers = [turn * len(samples) // searched for turn in range(searched)]
@@ -152,6 +172,8 @@ class TrainingRun:
         print(
             f"Found {len(self.crops.lures):,} false alarms in {searched:,} training images", file=sys.stderr
         )
+        if folder:
+            self._write_record(folder, list(self.crops.lures))
 
     def _calibrate(self) -> None:
         bits, device = tuple(self.design.layers), self.team.device
@@ -183,7 +205,11 @@ class TrainingRun:
         stage = self.settings.stage
         weights = folder.weights("float" if stage == "float" else "quantized")
         if stage != "float":
-            trained = {"classes": list(self.info.classes), "weights": Path(weights.name)}
+            trained = {
+                "classes": list(self.info.classes),
+                "weights": Path(weights.name),
+                "plan": self.design.plan and folder.plan,
+            }
             self.design.model_copy(update=trained).save(folder.design)
         if folder.log.exists() and (losses := read_losses(folder.log)):
             draw_losses(folder.path / "loss.png", losses)

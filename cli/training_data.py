@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..detector.dataset import Split, hold_out
-from ..detector.labels.contents import read_usable, split_names
+from ..detector.labels.contents import LabelledImage, read_usable, split_names
 from ..detector.labels.layout import Layout
-from ..detector.labels.leaks import find_leaks
+from ..detector.labels.leaks import find_leaks, find_twins, split_marks
 from ..detector.labels.splits import ALL, split_name
 from ..detector.scenes.georeference import read_georeference
 from ..graph.errors import SwathError
@@ -25,6 +25,7 @@ class TrainingData(NamedTuple):
     train: Split
     scoring: Split | None
     resolution: float | None  # metres a pixel, where the images are georeferenced
+    marks: set[str]  # of the splits that it learns from
 
     @property
     def digest(self) -> str:
@@ -53,15 +54,17 @@ def read_training_data(settings: Settings, classes: Sequence[str] | None) -> Tra
     for note in [*layout.notes, *([f"Problems, which `swath data` lists: {counts}"] if kinds else [])]:
         print(note, file=sys.stderr)
 
+    def images(splits: Sequence[str]) -> list[LabelledImage]:
+        return [image for image in contents.images if ALL in splits or image.splits & set(splits)]
+
     def prepared(splits: Sequence[str]) -> Split:
-        chosen = [image for image in contents.images if ALL in splits or image.splits & set(splits)]
-        split = replace(contents, images=chosen).numbered(classes or contents.classes)
+        split = replace(contents, images=images(splits)).numbered(classes or contents.classes)
         return replace(split, samples=prepare_for_training(split.samples, settings.reading))
 
     train, scored = prepared(learning), prepared(scoring) if scoring else None
     if settings.holdout:
-        train, scored = hold_out(train, settings.holdout, seed=0)
-    return TrainingData(train, scored, _resolution(train))
+        train, scored = hold_out(train, settings.holdout, seed=0, twins=find_twins(images(learning)))
+    return TrainingData(train, scored, _resolution(train), split_marks(images(learning)))
 
 
 def _choose_splits(settings: Settings, present: Sequence[str]) -> tuple[list[str], list[str]]:

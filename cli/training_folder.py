@@ -9,9 +9,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from ..detector.augment import Lure
 from ..detector.files import write_atomically
 from ..graph.errors import SwathError
-from .design import Design
+from .design import PLAN_NAME, Design
 from .training_settings import Settings
 
 FORMAT_VERSION = 1
@@ -28,6 +29,7 @@ class RunRecord(BaseModel):
     settings: Settings
     design: Design
     data_digest: str
+    lures: list[Lure] | None = None  # once they have been found
 
 
 class RunFolder:
@@ -38,6 +40,7 @@ class RunFolder:
         self.log = path / "log.csv"
         self.boards = path / "tensorboard"
         self.design = path / "design.toml"
+        self.plan = path / PLAN_NAME
         self.result = path / "result.json"  # written last
 
     def weights(self, stage: str) -> Path:

@@ -151,7 +151,8 @@ def resumed_settings(saved: Settings, options: argparse.Namespace) -> Settings:
     """The first command's options may be repeated, and its data may have moved."""
     asked = Settings.model_validate(dict(saved) | _given(options))
     for name, value in asked:
-        if name not in _MOVABLE and value != getattr(saved, name):
+        # As text, since --nodata may be NaN.
+        if name not in _MOVABLE and repr(value) != repr(getattr(saved, name)):
             raise SwathError(
                 f"--{name.replace('_', '-')} differs from the run's, and --resume changes nothing; "
                 "to train on in another way, start a new run with --weights"

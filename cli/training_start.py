@@ -37,7 +37,9 @@ def averaged(start: Weights, paths: Sequence[Path]) -> Weights:
         if tensor.is_floating_point() and not name.startswith(kept):
             tensor.copy_(torch.stack([tensor, *(state[name] for state in states)]).mean(0))
     line = f"the mean of {len(paths) + 1} runs' weights, from layer {quantized} on"
-    return Weights(start.model, start.info.model_copy(update={"history": (*start.info.history, line)}))
+    learned = sorted({mark for each in (start, *others) for mark in each.info.learned_from})
+    changes = {"history": (*start.info.history, line), "learned_from": tuple(learned)}
+    return Weights(start.model, start.info.model_copy(update=changes))
 
 
 def first_model(
@@ -55,7 +57,11 @@ def first_model(
     model = create_model(name, len(classes))
     if start:
         restore_float_layers(start.model.layers)
-        share = transfer(start.model, model, same_classes=same_classes)
+        share, faithful = transfer(start.model, model, same_classes=same_classes)
+        if settings.stage == "calibrate" and not faithful:
+            raise SwathError(
+                f"a {start.info.model} needs training to become a {name}; use --stage qat or both"
+            )
         note = f"{share:.1%} of the {name} taken from a {start.info.model}"
         history += (note + ("" if same_classes else ", with new class outputs"),)
         print(history[-1], file=sys.stderr)

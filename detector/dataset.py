@@ -1,7 +1,7 @@
 """Labelled images, whatever form they came in."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,17 +41,28 @@ class Split:
     samples: tuple[Sample, ...]
 
 
-def hold_out(split: Split, share: float, seed: int) -> tuple[Split, Split]:
-    """Sets a share of the source images aside. Roboflow's copies of one (`name.rf.*`) stay together."""
+def hold_out(
+    split: Split, share: float, seed: int, twins: Sequence[Sequence[Path]] = ()
+) -> tuple[Split, Split]:
+    """Sets a share of the source images aside. Roboflow's copies of one (`name.rf.*`) stay together, and so
+    does each group of `twins`."""
+    same_as: dict[str, str] = {}
 
-    def source(sample: Sample) -> str:
-        return sample.image.stem.split(".rf.")[0]
+    def source(image: Path) -> str:
+        name = image.stem.split(".rf.")[0]
+        while name in same_as:
+            name = same_as[name]
+        return name
 
-    sources = sorted({source(sample) for sample in split.samples})
+    for group in twins:
+        first, *others = sorted(set(map(source, group)))
+        same_as |= dict.fromkeys(others, first)
+
+    sources = sorted({source(sample.image) for sample in split.samples})
     count = round(share * len(sources))
     if not 0 < count < len(sources):
         raise DetectorError(f"holding out {share:g} of {len(sources)} source images leaves one side empty")
     held = set(random.Random(seed).sample(sources, count))
-    kept = tuple(sample for sample in split.samples if source(sample) not in held)
-    aside = tuple(sample for sample in split.samples if source(sample) in held)
+    kept = tuple(sample for sample in split.samples if source(sample.image) not in held)
+    aside = tuple(sample for sample in split.samples if source(sample.image) in held)
     return Split(split.classes, kept), Split(split.classes, aside)

@@ -1,5 +1,7 @@
 """Starting one model from another of its family: with other attention, or for other classes."""
 
+from typing import NamedTuple
+
 import torch
 from torch import nn
 
@@ -13,9 +15,14 @@ SILU_IS_ONE_AT = 1.278464542761074
 OPEN_GATE_LOGIT = 4.0  # a gate of 0.98, which still has a gradient
 
 
+class Transfer(NamedTuple):
+    share: float  # of the target's values
+    faithful: bool  # nothing was dropped, and whatever is new passes its input on
+
+
 @torch.no_grad()
-def transfer(source: Detector, target: Detector, *, same_classes: bool) -> float:
-    """Copies every tensor that has a place in the float `target`, and returns their share of its values."""
+def transfer(source: Detector, target: Detector, *, same_classes: bool) -> Transfer:
+    """Copies every tensor that has a place in the float `target`."""
     # An SEConv's convolution takes a CBS's, and the other way about.
     given = {name.replace(".cbs.", "."): tensor for name, tensor in source.state_dict().items()}
     first = "layers.0.conv.weight"
@@ -32,12 +39,15 @@ def transfer(source: Detector, target: Detector, *, same_classes: bool) -> float
         if theirs is not None and theirs.shape == tensor.shape and not name.startswith(untouched):
             tensor.copy_(theirs)
             taken.add(name)
+    unset = state.keys() - taken
     for name, module in target.named_modules():
-        if isinstance(module, SqueezeExcite | CTAM | AblatedCTAM) and taken.isdisjoint(
-            module.state_dict(prefix=f"{name}.")
-        ):
-            _let_through(module)
-    return sum(state[name].numel() for name in taken) / sum(tensor.numel() for tensor in state.values())
+        if isinstance(module, SqueezeExcite | CTAM | AblatedCTAM):
+            own = module.state_dict(prefix=f"{name}.").keys()
+            if taken.isdisjoint(own):
+                _let_through(module)
+                unset -= own
+    share = sum(state[name].numel() for name in taken) / sum(tensor.numel() for tensor in state.values())
+    return Transfer(share, len(taken) == len(given) and not unset)
 
 
 def _shapes(module: nn.Module) -> dict[str, torch.Size]:

@@ -37,6 +37,8 @@ class WeightsInfo(BaseModel):
     classes: tuple[str, ...]
     quantized: tuple[LayerBits, ...] = ()  # from layer 0 on; empty for a float model
     image_size: int | None = None  # the longer side that each image was resized to, if any
+    metres_per_pixel: float | None = None  # of the images that it last learned from, where known
+    learned_from: tuple[str, ...] = ()  # the marks of the splits that any of its runs trained on
     history: tuple[str, ...] = ()  # a line for each stage of training
 
 

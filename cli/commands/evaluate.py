@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...graph.errors import SwathError
-from ..arguments import Commands, add_command, count, names
+from ..arguments import Commands, add_command, count, names, weights_file
 from ..input_options import (
     add_data_options,
     add_reading_options,
@@ -24,10 +24,14 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "eval", run)
     add_data_options(parser)
     parser.add_argument(
-        "--split", help="train, valid, test or all (default: valid, or all if it isn't split)"
+        "--split",
+        help="train, valid, test or all (default: valid; test if the weights learned from valid; "
+        "all if it isn't split)",
     )
     parser.add_argument(
-        "--weights", type=Path, help="Swath's weights, or a YOLOv8n state dict, instead of the design's"
+        "--weights",
+        type=weights_file,
+        help="Swath's weights, or a YOLOv8n state dict, instead of the design's",
     )
     parser.add_argument(
         "--classes", metavar="NAMES", type=names, help="a state dict's classes in order, as in ship,plane"
@@ -50,6 +54,7 @@ def run(options: argparse.Namespace) -> Result:
     """
     from ...detector.labels.contents import read_usable, split_names
     from ...detector.labels.layout import Layout
+    from ...detector.labels.leaks import split_marks
     from ...detector.labels.splits import ALL, split_name
     from ..any_weights import open_weights
     from ..design import load_design
@@ -66,6 +71,10 @@ def run(options: argparse.Namespace) -> Result:
     layout = Layout(options.data, options.labels)
     split = split_name(options.split or ("valid" if split_names(layout) else ALL))
     contents = read_usable(layout, [split], dict(options.rename))
+    learned = {mark for weights in models for mark in weights.info.learned_from}
+    if not options.split and "test" in split_names(layout) and learned & split_marks(contents.images):
+        split, contents = "test", read_usable(layout, ["test"], dict(options.rename))
+    seen = bool(learned & split_marks(contents.images))
     models = [_sized(weights.named_for(contents.classes), options) for weights in models]
     _check_comparable(models, path, options.float)
     classes = models[0].info.classes
@@ -77,7 +86,9 @@ def run(options: argparse.Namespace) -> Result:
         )
     data, reading = contents.numbered(classes), reading_from(options)
     data = replace(data, samples=tuple(replace(sample, reading=reading) for sample in data.samples))
-    scaling = scaling_from(options, trained_resolution(design, options.design, path))
+    scaling = scaling_from(
+        options, trained_resolution(design, options.design, path, models[0].info.metres_per_pixel)
+    )
     with staged_folder(options.out) as staging:
         scored = [score_weights(weights, data, design.tile_size, scaling) for weights in models]
         if staging:
@@ -85,11 +96,16 @@ def run(options: argparse.Namespace) -> Result:
     result = report_scores(*scored)
 
     lines = [result.text, f"Split: {split}.", *layout.notes]
+    if seen:
+        lines.append("warning: the weights learned from these images, so the scores flatter them.")
     if unscored:
         lines.append(f"Not scored, since the weights don't know them: {', '.join(unscored)}.")
     if options.out:
         lines.append(f"Wrote the pictures in {options.out}")
-    return Result(result.data | {"split": split, "unscored_classes": unscored}, "\n".join(lines))
+    return Result(
+        result.data | {"split": split, "seen_in_training": seen, "unscored_classes": unscored},
+        "\n".join(lines),
+    )
 
 
 def _sized(weights: "Weights", options: argparse.Namespace) -> "Weights":

@@ -4,14 +4,16 @@ import argparse
 from pathlib import Path
 
 from ...graph.errors import SwathError
-from ..arguments import Commands, add_command, ending_in
+from ..arguments import Commands, add_command, ending_in, weights_file
 from ..result import Result
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "features", run)
     parser.add_argument("image", metavar="IMAGE", type=Path, help="its top left tile is shown, unscaled")
-    parser.add_argument("--weights", type=Path, help="float or quantized weights, instead of the design's")
+    parser.add_argument(
+        "--weights", type=weights_file, help="float or quantized weights, instead of the design's"
+    )
     parser.add_argument(
         "--out", type=ending_in(".png"), help="the picture (default: <image>.features.png, here)"
     )

@@ -4,14 +4,16 @@ import argparse
 from pathlib import Path
 
 from ...graph.errors import SwathError
-from ..arguments import Commands, add_command
+from ..arguments import Commands, add_command, ending_in
 from ..outputs import staged_folder
 from ..result import Result
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "onnx", run)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: <the design's name>.onnx")
+    parser.add_argument(
+        "--out", type=ending_in(".onnx"), metavar="FILE", help="default: <the design's name>-scc.onnx"
+    )
 
 
 def run(options: argparse.Namespace) -> Result:
@@ -23,7 +25,7 @@ def run(options: argparse.Namespace) -> Result:
     from ..compiled import CompiledDesign
 
     compiled = CompiledDesign(options.design)
-    out = options.out or Path(f"{compiled.name}.onnx")
+    out = options.out or Path(f"{compiled.name}-scc.onnx")
     if out.is_dir():
         raise SwathError(f"{out} is a folder; give --out a file's name")
     with staged_folder(out.parent) as staging:
@@ -32,6 +34,6 @@ def run(options: argparse.Namespace) -> Result:
     inputs = dict(zip(input_names(compiled.scc), compiled.scc.info.streams, strict=True))
     listed = "; ".join(f"`{name}`, {stream}" for name, stream in inputs.items())
     return Result(
-        {"design_id": compiled.id, "out": str(out), "inputs": list(inputs)},
-        f"Wrote {out}, for design {compiled.id}. It takes one code a byte: {listed}.",
+        {"design_id": compiled.id_if_it_fits, "out": str(out), "inputs": list(inputs)},
+        f"Wrote {out}. It takes one code a byte: {listed}.",
     )

@@ -9,7 +9,9 @@ from ..result import Result
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "qonnx", run)
-    parser.add_argument("--out", type=ending_in(".onnx"), help="the file (default: <the design's name>.onnx)")
+    parser.add_argument(
+        "--out", type=ending_in(".onnx"), help="the file (default: <the design's name>-fabric.onnx)"
+    )
 
 
 def run(options: argparse.Namespace) -> Result:
@@ -19,14 +21,14 @@ def run(options: argparse.Namespace) -> Result:
     from ..compiled import CompiledDesign
 
     compiled = CompiledDesign(options.design)
-    out = options.out or Path(f"{compiled.name}.onnx")
-    model = to_qonnx(compiled.graph, compiled.id)
+    out = options.out or Path(f"{compiled.name}-fabric.onnx")
+    model = to_qonnx(compiled.graph, compiled.id_if_it_fits)
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, model.SerializeToString())
     outputs = output_names(compiled.graph)
     return Result(
         {
-            "design_id": compiled.id,
+            "design_id": compiled.id_if_it_fits,
             "out": str(out),
             "input": INPUT_NAME,
             "output": outputs[0],

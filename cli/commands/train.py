@@ -4,7 +4,8 @@ import argparse
 import re
 from pathlib import Path
 
-from ..arguments import Commands, Parser, add_command, count, fraction, names, positive, seed
+from ...graph.errors import SwathError
+from ..arguments import Commands, Parser, add_command, count, fraction, names, positive, seed, weights_file
 from ..input_options import add_data_options, add_reading_options
 from ..presets import PRESETS
 from ..result import Result
@@ -26,11 +27,18 @@ def run(options: argparse.Namespace) -> Result:
     Writes float.safetensors, quantized.safetensors and a design.toml that is ready to build, with logs and
     pictures. For several GPUs: torchrun --nproc-per-node 2 -m swath.cli train ...
     """
+    from torch import OutOfMemoryError
+
     from ...detector.training.team import join_team
     from ..training import TrainingRun
 
     with join_team() as team:
-        return TrainingRun(options, team).run()
+        try:
+            return TrainingRun(options, team).run()
+        except OutOfMemoryError:
+            raise SwathError(
+                "the GPU ran out of memory; start again with a lower --batch or --crop"
+            ) from None
 
 
 def _add_run_options(parser: Parser) -> None:
@@ -54,13 +62,13 @@ def _add_model_options(parser: Parser) -> None:
     add("--bits", type=_bits, help="the fabric's layers, as in W8A4,W4A4, instead of the design's")
     add(
         "--weights",
-        type=Path,
+        type=weights_file,
         help="Swath's weights, or a YOLOv8n state dict, to start from "
         "(default: none; with --stage calibrate or qat, the design's)",
     )
     add(
         "--average",
-        type=lambda text: Path(text).absolute(),
+        type=lambda text: weights_file(text).absolute(),
         action="append",
         metavar="WEIGHTS",
         help="start from the mean of --weights and these, from the same line of runs; may be repeated",

@@ -1,8 +1,9 @@
-"""Images that are in two splits, and so flatter a detector's score."""
+"""Images that a detector both learns from and is scored on, which flatters its score."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -16,28 +17,47 @@ from .splits import UNSPLIT
 
 
 def find_leaks(images: Sequence[LabelledImage]) -> list[Problem]:
+    """The images that are in two splits."""
+    split = [image for image in images if UNSPLIT not in image.splits]
+    groups, problems = _same_pixels(split, lambda group: len(_splits(group)) > 1)
+    for group in groups:
+        first, splits = group[0], " and ".join(_splits(group))
+        twin = next((image for image in group if image.splits != first.splits), None)
+        how = f"has the same pixels as {twin.image}" if twin else "is listed twice"
+        problems.append(Problem("in two splits", Place(first.image), f"it {how}: in {splits}"))
+    return problems
+
+
+def find_twins(images: Sequence[LabelledImage]) -> list[list[Path]]:
+    groups, _ = _same_pixels(images, lambda group: len(group) > 1)
+    return [[image.image for image in group] for group in groups]
+
+
+def split_marks(images: Sequence[LabelledImage]) -> set[str]:
+    """A digest of each split's file names and sizes, which knows it again wherever it has moved."""
+    files = defaultdict(list)
+    for image in images:
+        for split in image.splits:
+            files[split].append((image.image.name, image.image.stat().st_size))
+    return {hashlib.sha256(repr(sorted(each)).encode()).hexdigest()[:16] for each in files.values()}
+
+
+def _same_pixels(
+    images: Sequence[LabelledImage], matters: Callable[[list[LabelledImage]], bool]
+) -> tuple[list[list[LabelledImage]], list[Problem]]:
     """Compares pixels, so another name, format or metadata hides nothing. Few images are read whole:
-    only those whose size and first row are also in another split."""
-    groups = [[image for image in images if UNSPLIT not in image.splits]]
-    problems = []
+    only those whose size and first row put them in a group that `matters`."""
+    groups, problems = [list(images)], []
     for rows in (1, None):
         alike = defaultdict(list)
-        suspects = [image for group in groups if len(_splits(group)) > 1 for image in group]
+        suspects = [image for group in groups if matters(group) for image in group]
         for image in tqdm(suspects, desc="comparing images", leave=False, delay=3, disable=None):
             try:
                 alike[image.size, _digest(image, rows or image.size.height)].append(image)
             except DetectorError as error:
                 problems.append(Problem.bad_image(image.image, error))
         groups = list(alike.values())
-    for group in groups:
-        if len(splits := _splits(group)) > 1:
-            first = group[0]
-            twin = next((image for image in group if image.splits != first.splits), None)
-            how = f"has the same pixels as {twin.image}" if twin else "is listed twice"
-            problems.append(
-                Problem("in two splits", Place(first.image), f"it {how}: in {' and '.join(splits)}")
-            )
-    return problems
+    return list(filter(matters, groups)), problems
 
 
 def _splits(images: Sequence[LabelledImage]) -> list[str]:

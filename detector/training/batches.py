@@ -15,7 +15,7 @@ from ..augment import CropRequest, Crops, collate
 from .recipe import Recipe
 from .team import Team
 
-STATISTICS_BATCH = 40
+STATISTICS_BATCHES, STATISTICS_BATCH = 4, 40
 MAX_LOADERS = 16
 LOADER_DEADLINE_SECONDS = 300
 
@@ -31,23 +31,31 @@ def crop_requests(recipe: Recipe, images: int, step: int, seconds: float) -> lis
     ]
 
 
-def statistics_requests(recipe: Recipe, images: int, number: int) -> list[CropRequest]:
-    """A batch of new crops like those of the last steps."""
-    mosaic, first = not recipe.plain_share, number * STATISTICS_BATCH
-    return [
-        CropRequest((recipe.seed, number, item, 1), recipe.crop, mosaic, _lead(recipe, images, first + item))
-        for item in range(STATISTICS_BATCH)
+def statistics_requests(recipe: Recipe, images: int, processes: int) -> list[list[CropRequest]]:
+    """Batches of new crops like those of the last steps."""
+    mosaic = not recipe.plain_share
+    requests = [
+        CropRequest(
+            (recipe.seed, *divmod(n, STATISTICS_BATCH), 1), recipe.crop, mosaic, _lead(recipe, images, n)
+        )
+        for n in range(STATISTICS_BATCHES * STATISTICS_BATCH)
     ]
+    # Without gradients, three crops take about the memory that one takes in a step.
+    size = min(STATISTICS_BATCH, 3 * recipe.batch // processes)
+    return [requests[first : first + size] for first in range(0, len(requests), size)]
+
+
+def count_loaders(team: Team) -> int:
+    """On a CPU the model needs every core more than the loader does."""
+    cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return max(0, min(MAX_LOADERS, cores - 1)) if team.device.type == "cuda" else 0
 
 
 def load_batches(
     crops: Crops, recipe: Recipe, team: Team, first_step: int, seconds: Callable[[], float]
 ) -> Iterator[tuple[Tensor, Targets]]:
     """This process's part of each batch, without end."""
-    on_gpu = team.device.type == "cuda"
-    # On a CPU the model needs every core more than the loader does.
-    cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    workers = max(0, min(MAX_LOADERS, cores - 1)) if on_gpu else 0
+    workers = count_loaders(team)
     loader = DataLoader(
         crops,
         batch_sampler=(
@@ -56,7 +64,8 @@ def load_batches(
         ),
         collate_fn=collate,
         num_workers=workers,
-        pin_memory=on_gpu,
+        worker_init_fn=_leave_process_group,
+        pin_memory=team.device.type == "cuda",
         timeout=LOADER_DEADLINE_SECONDS if workers else 0,
     )
 
@@ -64,6 +73,11 @@ def load_batches(
         return tensor.to(team.device, non_blocking=True)
 
     return ((moved(pixels), Targets(*map(moved, targets))) for pixels, targets in loader)
+
+
+def _leave_process_group(_: int) -> None:
+    """torchrun signals the whole group, and a loader that died then would end the run unsaved."""
+    os.setpgrp()
 
 
 def _lead(recipe: Recipe, images: int, crop: int) -> int | None:

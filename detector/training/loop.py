@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from ..assign import Targets
-from ..augment import Crops, collate, vary_colour
+from ..augment import CropRequest, Crops, collate, vary_colour
 from ..devices import autocast_type
 from ..errors import DetectorError
 from ..loss import Loss, detection_loss
@@ -25,7 +25,6 @@ from .optimizers import create_optimizers, optimizer_tensors, restore_optimizer
 from .recipe import Recipe
 from .team import Team
 
-STATISTICS_BATCHES = 4
 MAX_GRADIENT_NORM = 10.0
 # A run has diverged when this many steps in a row all have this many times the first step's loss.
 DIVERGED_STEPS, DIVERGED_FACTOR = 20, 20
@@ -56,6 +55,7 @@ class Trainer:
         self._scaler = torch.GradScaler(team.device.type, enabled=self._type == torch.float16)
         self._random_state: Tensor | None = None
         self._recent_losses: deque[float] = deque(maxlen=DIVERGED_STEPS)
+        self._blind_steps = 0
 
     @property
     def done(self) -> float:
@@ -77,30 +77,35 @@ class Trainer:
                     np.random.default_rng((recipe.seed, progress.steps, team.rank)).integers(2**32)
                 )
             rate = recipe.rate(self.done)
-            loss = self._update(shared, *next(batches), rate)
+            pixels, targets = next(batches)
+            loss = self._update(shared, pixels, targets, rate)
             terms = torch.stack([loss.total, *loss.terms.values()]).tolist()
             # The clock starts after a step: start-up could otherwise eat a short run's whole warm-up.
             started = started or time.monotonic() - progress.seconds
-            progress.seconds, stop, *terms = team.mean([time.monotonic() - started, should_stop(), *terms])
+            progress.seconds, stop, objects, *terms = team.mean(
+                [time.monotonic() - started, should_stop(), len(targets.boxes), *terms]
+            )
             progress.steps += 1
-            self._check(terms[0])
+            losses = dict(zip(["total", *loss.terms], terms, strict=True))
+            self._check(losses["total"])
+            if objects:
+                self._check_sight(losses["box"])
             if self.result is not self.model:
                 _blend(self.result, self.model, share=min(1.0, max(1e-3, 20 / progress.steps)))
             epoch = progress.steps * recipe.batch / len(self.crops.samples)
-            losses = dict(zip(["total", *loss.terms], terms, strict=True))
             yield Step(progress.steps, epoch, progress.seconds, rate, losses)
 
     def finish(self) -> None:
         """Takes the averaged weights, and measures BatchNorm's statistics on crops like the last ones."""
 
-        def batch(number: int) -> Tensor:
-            requests = statistics_requests(self.recipe, len(self.crops.samples), number)
+        def batch(requests: list[CropRequest]) -> Tensor:
             pixels, _ = collate([self.crops[request] for request in requests])
             return normalise(vary_colour(pixels.to(self.team.device)))
 
         if self.result is not self.model:
             _blend(self.model, self.result, share=1.0)
-        torch.optim.swa_utils.update_bn(map(batch, range(STATISTICS_BATCHES)), self.model)
+        batches = statistics_requests(self.recipe, len(self.crops.samples), self.team.size)
+        torch.optim.swa_utils.update_bn(map(batch, batches), self.model)
         self._check_finite(self.model.eval().state_dict())
 
     def state(self) -> tuple[Progress, dict[str, Tensor]]:
@@ -160,6 +165,12 @@ class Trainer:
         # A trained model's loss on a batch without objects is nearly 0.
         if len(recent) == DIVERGED_STEPS and min(recent) > DIVERGED_FACTOR * max(first, 1):
             raise self._diverged(f"the loss rose from {first:.3g} to {loss:.3g}")
+
+    def _check_sight(self, box_loss: float) -> None:
+        """Boxes that have shrunk to nothing overlap no object, which leaves no loss and no way back."""
+        self._blind_steps = 0 if box_loss else self._blind_steps + 1
+        if self._blind_steps == DIVERGED_STEPS:
+            raise self._diverged("the model's boxes have collapsed")
 
     def _check_finite(self, state: Mapping[str, Tensor]) -> None:
         """Broken weights must not replace the last good ones."""

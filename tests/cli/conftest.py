@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from swath.cli.design import SHIPPED
+from swath.cli.arguments import SHIPPED
 from swath.cli.main import main
 
 

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from swath.cli.design import SHIPPED, load_design
+from swath.cli.arguments import SHIPPED
+from swath.cli.design import load_design
 
 
 @pytest.mark.parametrize(

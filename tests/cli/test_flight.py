@@ -19,8 +19,8 @@ from rich.console import Console
 from safetensors.torch import save_file
 
 from swath.cli import pipeline_benchmark
+from swath.cli.arguments import SHIPPED
 from swath.cli.compiled import CompiledDesign
-from swath.cli.design import SHIPPED
 from swath.cli.ground.desk import Desk
 from swath.cli.ground.scene_plan import plan_submission
 from swath.cli.main import main

@@ -7,8 +7,8 @@ import pytest
 from filelock import FileLock
 
 from swath.cli import compiled, flow, flow_report
+from swath.cli.arguments import SHIPPED
 from swath.cli.compiled import CompiledDesign
-from swath.cli.design import SHIPPED
 from swath.cli.steps import build
 from swath.graph.errors import SwathError
 from swath.host.ecu.bundles import open_board_folder, open_weights

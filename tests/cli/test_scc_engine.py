@@ -1,5 +1,7 @@
 """`swath onnx` and `swath bench scc`."""
 
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -53,7 +55,8 @@ def test_a_cut_after_the_neck_is_exported_and_benchmarked(swath, tmp_path):
 
 
 def test_a_folder_is_no_file_to_export_to(swath):
-    assert ". is a folder" in swath("onnx", "--out", ".").error
+    Path("a.onnx").mkdir()
+    assert "a.onnx is a folder" in swath("onnx", "--out", "a.onnx").error
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,14 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 from rasterio import Affine
 
 from swath.cli.design import load_design
+from swath.cli.main import build_parser
+from swath.cli.training_data import read_training_data
+from swath.cli.training_settings import new_settings
 from swath.detector.weights import read_weights
 from tests.scenes import deepen, write_dataset
 
@@ -64,6 +68,48 @@ def test_hard_negatives_are_the_first_weights_false_alarms(swath, data):
     labels = min((data / "train/labelTxt").iterdir())
     aircraft = len(labels.read_text().splitlines())
     labels.write_text("")
-    start = ("--weights", load_design("aircraft-stem").weights, "--stage", "float", "--steps", 1)
+    start = ("--weights", "aircraft-stem", "--stage", "float", "--steps", 1)
     outcome = swath("train", data, *start, "--hard-negatives", 1, *BRIEFLY)
     assert int(re.search(r"Found (\d+) false alarms in 1 ", outcome.err)[1]) >= aircraft > 0
+
+
+def test_a_resolution_outlasts_the_float_stage_but_not_other_images(swath, data, tmp_path):
+    tiny = ("--model", "yolov7-w0.0625", "--stage", "float", "--steps", 1, "--train-on", "all", *BRIEFLY)
+    parent = swath("train", data, "--resolution", 0.5, *tiny).json["weights"]
+    for images, resolution in ((data, 0.5), (write_dataset(tmp_path / "other", images=1), None)):
+        child = swath("train", images, "--weights", parent, *tiny).json["weights"]
+        assert read_weights(Path(child))[0].metres_per_pixel == resolution
+
+
+def test_a_deeper_cut_gets_a_core_that_can_build_it(swath, small_design, data):
+    deep = ("train", data, "--design", small_design, "--stage", "calibrate", "--train-on", "all", *BRIEFLY)
+    assert "has the RTL core" in swath(*deep, "--bits", ",".join(["W4A4"] * 6)).err
+    assert swath("build", "--design", "runs/1/design.toml").status == 0
+
+
+def test_a_design_that_fits_no_core_is_warned_of_and_still_detects_and_exports(swath, design, data):
+    rushed = design(
+        ("height = 640, width = 640", "height = 128, width = 256"),
+        ("clock_mhz", "tiles_per_s = 1e6\nclock_mhz"),
+    )
+    outcome = swath("train", data, "--design", rushed, "--stage", "calibrate", "--train-on", "all", *BRIEFLY)
+    assert "`swath build` will refuse" in outcome.err
+    trained = ("--design", "runs/1/design.toml", "--json")
+    assert "tiles_per_s" in swath("build", *trained).error
+    assert swath("detect", data / "train/images/field0.png", *trained).json["detections"]
+    assert [swath(export, *trained).json["out"] for export in ("qonnx", "onnx")] == [
+        "1-fabric.onnx",
+        "1-scc.onnx",
+    ]
+    assert "must end in .onnx" in swath("onnx", *trained, "--out", "runs/1/quantized.safetensors").error
+
+
+def test_an_image_saved_under_two_names_is_not_on_both_sides_of_a_holdout(tmp_path):
+    data = write_dataset(tmp_path / "data", ["train"], images=4)
+    for path in list(data.glob("train/*/*")):
+        shutil.copy(path, path.with_stem(f"copy of {path.stem}"))
+    settings = new_settings(build_parser().parse_args(["train", str(data), "--holdout", "0.25"]))
+    kept, aside = (
+        [sample.image.stem[-1] for sample in side.samples] for side in read_training_data(settings, None)[:2]
+    )
+    assert (len(kept), len(aside), set(kept) & set(aside)) == (6, 2, set())

@@ -3,10 +3,12 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import struct
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,7 @@ from PIL import Image
 from tensorboardX.proto.event_pb2 import Event
 
 from swath.cli import training, training_stage
+from swath.cli.arguments import SHIPPED
 from swath.detector.training import batches, loop
 from swath.detector.training.log import StageLog
 from swath.detector.weights import read_weights
@@ -114,7 +117,7 @@ def test_a_run_stopped_again_and_again_ends_as_if_it_never_was(
 
 def test_resuming_refuses_what_would_spoil_the_run(swath, data, after_step):
     after_step["float", 1] = lambda: signal.raise_signal(signal.SIGINT)
-    swath("train", data, "--steps", 10, *TINY, "--stretch", "1%,99%", "--nodata", 7)
+    swath("train", data, "--steps", 10, *TINY, "--stretch", "1%,99%", "--nodata", "nan")
     assert "go on with its run by --resume" in swath("train", data, "--out", "runs/1").error
     assert "needs the run's folder" in swath("train", "--resume").error
     assert "holds no run" in swath("train", "--resume", data).error
@@ -157,6 +160,54 @@ def test_a_loss_that_climbs_and_stays_finite_stops_the_run(swath, data, monkeypa
     monkeypatch.setattr(loop, "DIVERGED_STEPS", 3)
     outcome = swath("train", data, "--steps", 30, "--learning-rate", 30, *TINY)
     assert "the loss rose from" in outcome.error
+
+
+def test_boxes_that_collapse_stop_the_run(swath, data, monkeypatch):
+    monkeypatch.setattr(loop, "DIVERGED_STEPS", 2)
+    # Boxes of no size overlap nothing.
+    monkeypatch.setattr("swath.detector.assign.iou", lambda boxes, _: boxes.new_zeros(len(boxes)))
+    outcome = swath("train", data, "--steps", 30, *TINY, "--model", "yolov8n")
+    assert "boxes have collapsed" in outcome.error
+
+
+def test_a_run_resumes_without_the_files_that_it_began_from(
+    swath, design, data, after_step, undrawn, monkeypatch
+):
+    monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 1)
+    mine = design(("height = 640, width = 640", "height = 128, width = 256"), ('"hls4ml"', '"rtl"'))
+    planned = swath("plan", "--design", mine, "--json").json
+    plan = Path(planned["plan"]).read_text()
+    start = shutil.copy(SHIPPED / "aircraft-stem.safetensors", "plans")
+    (data / "train/labelTxt/field0.txt").write_text("")  # so its aircraft are false alarms
+    after_step["quantized", 1] = lambda: signal.raise_signal(signal.SIGINT)
+    options = ("--weights", start, "--hard-negatives", 1, "--stage", "qat", "--steps", 3, *TINY[2:])
+    assert swath("train", data, "--design", planned["design"], *options).status == 130
+    shutil.rmtree("plans")
+    resumed = swath("train", "--resume", Path("runs/1").rename("moved"))
+    assert resumed.status == 0 and "hard negatives" in resumed.err
+    assert Path("moved/plan.toml").read_text() == plan
+
+
+def test_a_kill_of_the_whole_process_group_saves_a_run_that_has_loader_processes(data, tmp_path):
+    """That is how torchrun stops a run, and a GPU's has such processes."""
+    script = (
+        "import sys; from swath.cli.main import main; from swath.detector.training import batches; "
+        "batches.count_loaders = lambda _: 1; sys.exit(main())"
+    )
+    command = list(map(str, [sys.executable, "-c", script, "train", data, "--steps", 100_000, *TINY]))
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as run:
+        try:
+            deadline, folder = time.monotonic() + 120, tmp_path / "runs/1"
+            while not ((folder / "log.csv").exists() and rows(folder)):
+                assert time.monotonic() < deadline and run.poll() is None
+                time.sleep(0.05)
+            os.killpg(run.pid, signal.SIGTERM)
+            _, printed = run.communicate(timeout=120)
+        finally:
+            run.kill()
+    assert run.returncode == 130 and "Saved at step" in printed
 
 
 def test_two_processes_share_one_run(data, tmp_path):

@@ -1,5 +1,7 @@
 """The papers' presets, and runs and scores that start from weights."""
 
+import shutil
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,8 @@ import torch
 
 from swath.cli import training
 from swath.cli.any_weights import open_weights
-from swath.cli.design import SHIPPED, load_design
+from swath.cli.arguments import SHIPPED
+from swath.cli.design import load_design
 from swath.cli.main import build_parser
 from swath.cli.training_settings import new_settings
 from swath.cli.training_start import averaged
@@ -17,7 +20,7 @@ from swath.detector.labels.contents import read_usable
 from swath.detector.labels.layout import Layout
 from swath.detector.models import create_model
 from swath.detector.training import batches
-from swath.detector.training.batches import crop_requests
+from swath.detector.training.batches import crop_requests, statistics_requests
 from swath.detector.training.optimizers import create_optimizers
 from swath.detector.weights import read_weights, save_weights
 from tests.foreign import their_state
@@ -63,6 +66,13 @@ def test_the_ctam_preset_is_the_papers_table_1():
     assert sorted(first) == sorted(second) == list(range(160)) and first != second
 
 
+def test_batchnorms_statistics_take_the_same_crops_in_batches_that_fit_the_runs_memory(monkeypatch):
+    monkeypatch.setattr(batches, "STATISTICS_BATCH", 40)
+    large, small = (statistics_requests(recipe_for(9, "--batch", size), 9, 2) for size in ("64", "4"))
+    assert (len(large[0]), len(small[0])) == (40, 6)
+    assert list(chain(*large)) == list(chain(*small))
+
+
 def test_options_override_a_preset():
     recipe = recipe_for(160, "--preset", "se-cbam")
     assert (recipe.crop, recipe.batch, recipe.steps, recipe.learning_rate) == (640, 16, 2000, 0.01)
@@ -87,7 +97,11 @@ def test_the_ctam_preset_learns_from_train_and_valid_and_is_scored_on_test(swath
         "float: 2 steps of 2 crops of 64 px from 2 images resized to 64 px, SGD"
     )
     assert state["head.anchors"].max() < 32  # fitted, to objects a quarter of their size
-    again = swath("eval", data, "--split", "test", "--weights", result["weights"], "--json")
+    again = swath("eval", data, "--weights", result["weights"], "--json")
+    assert (again.json["split"], again.json["seen_in_training"]) == ("test", False)
+    moved = shutil.copytree(data, tmp_path / "moved")
+    flattered = swath("eval", moved, "--split", "valid", "--weights", result["weights"])
+    assert "learned from these images" in flattered.out
     assert "1 of them resized" in again.err
     assert again.json["per_class"] == result["per_class"]
     onward = swath("train", data, "--weights", result["weights"], "--stage", "calibrate", *BRIEFLY)
@@ -105,6 +119,7 @@ def test_the_ctam_preset_learns_from_train_and_valid_and_is_scored_on_test(swath
         (["--image-size", "500"], "--image-size must be a multiple of 32"),
         (["--stage", "calibrate", "--steps", "3"], "has no budget"),
         (["--stage", "calibrate", "--new-head"], "trains no new head"),
+        (["--stage", "calibrate", "--model", "yolov8n"], "needs training to become a yolov8n"),
         (["--new-head"], "name them with --weights"),
         (["--momentum", "1"], "below 1"),
         (["--weights", WEIGHTS, "--model", "yolov7-w0.0625"], "own family"),

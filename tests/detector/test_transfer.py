@@ -21,7 +21,7 @@ def trained(name):
 )
 def test_a_new_ctam_changes_no_output_at_first_and_can_learn(first, second):
     source, target = trained(first), create_model(second, 2).eval()
-    assert 0.6 < transfer(source, target, same_classes=True) < 0.7
+    assert 0.6 < transfer(source, target, same_classes=True).share < 0.7
     logits = target(X).class_logits
     torch.testing.assert_close(logits, source(X).class_logits, atol=1e-4, rtol=0)
     logits.sum().backward()
@@ -51,3 +51,12 @@ def test_other_classes_get_new_outputs_even_if_they_are_as_many(name, layer):
 def test_another_family_or_width_is_refused(name):
     with pytest.raises(DetectorError, match="own family and width"):
         transfer(create_model("yolov7-w0.125", 1), create_model(name, 1), same_classes=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "faithful"),
+    [("", "-ctam-se", True), ("", "-eca", False), ("-ctam", "", False), ("-ctam-se", "-ctam", False)],
+)
+def test_a_transfer_knows_whether_the_model_still_works(first, second, faithful):
+    source, target = (create_model(f"yolov8n{suffix}", 1) for suffix in (first, second))
+    assert transfer(source, target, same_classes=True).faithful == faithful
