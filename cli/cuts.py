@@ -1,12 +1,14 @@
 """Every legal cut of a design's model, planned, and what each means for the whole system."""
 
-import contextlib
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
+
+from tqdm import tqdm
 
 from ..detector.models import create_model, work_after
 from ..detector.network import IMAGE
+from ..detector.weights import LayerBits
 from ..graph.errors import SwathError
 from ..graph.graph import Graph
 from ..graph.nodes import Output
@@ -16,7 +18,7 @@ from ..hw.planner import Estimate, Misfit
 from ..quant.lower import outline
 from ..quant.model import fabric_part, last_legal_cut, quantize_layers, quantized_cut
 from .design import Design
-from .estimates import hls_misfit
+from .estimates import hls_shortfall
 
 _SAME_RATE = 0.99  # system rates this near count as equal
 
@@ -40,23 +42,36 @@ class Cut:
     def system_rate(self) -> float | None:
         return min(self.rates.values()) if self.plan else None
 
-    @cached_property
-    def needs_rtl_core(self) -> bool:
-        """It fits, but not in the hls4ml core."""
-        return bool(self.estimate and hls_misfit(self.graph, self.estimate.period))
+    def needs_rtl_core(self, design: Design) -> bool:
+        """The design's core is hls4ml, which can't take this cut at the design's rate."""
+        if design.core == "rtl" or not self.estimate:
+            return False
+        return bool(hls_shortfall(self.graph, self.estimate.period, design.cycle_budget))
 
 
-def survey_cuts(design: Design, board: Board, link_bytes_per_s: float, gpu_rate: float | None) -> list[Cut]:
+class Survey(NamedTuple):
+    cuts: list[Cut]
+    end: str  # why later cuts that the fabric has kernels for are missing, if any are
+
+
+def with_cut(design: Design, cut: int) -> Design:
+    return design.with_network(design.model, _widths(design, cut))
+
+
+def survey_cuts(design: Design, board: Board, link_bytes_per_s: float, gpu_rate: float | None) -> Survey:
     """From the structure alone: no weights are read. `gpu_rate` is at the design's own cut, and is taken to
-    follow the FLOPs at the others. Layers past that cut get the bit widths of its last."""
+    follow the FLOPs at the others."""
     model = create_model(design.model, len(design.classes)).eval()
     blocks, last = [type(layer).__name__ for layer in model.layers], last_legal_cut(model.layers)
-    # It stops where streams of different bit widths would meet, and so do the legal cuts.
-    with contextlib.suppress(SwathError):
-        quantize_layers(model.layers, [*design.layers, *design.layers[-1:] * (last - design.cut)])
+    end = ""
+    try:
+        quantize_layers(model.layers, _widths(design, last))
+    except SwathError as reason:
+        # It stops where streams of different bit widths would meet, and so do the legal cuts.
+        end = str(reason)
     whole = outline(fabric_part(model), *design.tile_size)
     work, cuts = work_after(design.model, len(design.classes), design.tile_size), []
-    for layer in range(quantized_cut(model) + 1):
+    for layer in tqdm(range(quantized_cut(model) + 1), "planning cuts", leave=False, delay=3, disable=None):
         graph = _up_to(whole, model.crossing(layer))
         rates, plan, estimate, misfit = {"link": link_bytes_per_s / graph.link_bytes}, None, None, ""
         if gpu_rate:
@@ -81,15 +96,21 @@ def survey_cuts(design: Design, board: Board, link_bytes_per_s: float, gpu_rate:
                 misfit=misfit,
             )
         )
-    return cuts
+    return Survey(cuts, end)
 
 
-def recommend(cuts: list[Cut]) -> Cut | None:
-    """The fastest system. Among equals: the smallest fabric if the GPU's rate is known, and otherwise the
-    least work for a GPU that may yet be the bottleneck."""
+def recommend(cuts: list[Cut], target: float | None) -> Cut | None:
+    """Any that meets the target, or else the fastest system. Among equals: the smallest fabric if the GPU's
+    rate is known, and otherwise the least work for a GPU that may yet be the bottleneck."""
     fastest = max(cut.system_rate or 0 for cut in cuts)
-    best = [cut for cut in cuts if cut.system_rate and cut.system_rate >= _SAME_RATE * fastest]
+    enough = target if target and target <= fastest else _SAME_RATE * fastest
+    best = [cut for cut in cuts if cut.system_rate and cut.system_rate >= enough]
     return min(best, key=lambda cut: cut.layer if "GPU" in cut.rates else cut.gpu_share, default=None)
+
+
+def _widths(design: Design, cut: int) -> list[LayerBits]:
+    """Layers past the design's own cut get the bit widths of its last."""
+    return [*design.layers, *design.layers[-1:] * cut][: cut + 1]
 
 
 def _up_to(whole: Graph, crossing: tuple[int, ...]) -> Graph:

@@ -22,7 +22,7 @@ from ..graph.settings import Sensor
 from ..hw.board import ZCU104, Board
 from ..hw.plan import Plan, load_plan
 from ..hw.planner import Misfit, Planner
-from ..hw.toml_files import read_model
+from ..hw.toml_files import ANY_CASE, read_model
 from ..hw.top import Core
 from ..quant.model import load_model, quantize_layers
 from .arguments import SHIPPED, weights_file
@@ -75,7 +75,7 @@ class Design(BaseModel):
     tile: Tile
     metres_per_pixel: Positive | None = None  # of the imagery that the weights were trained on
     sensor: SensorFormat = SensorFormat(bands=3, bits=8)
-    core: Core = "hls4ml"
+    core: Annotated[Core, ANY_CASE] = "hls4ml"
     cut: Annotated[int, Field(ge=0)]
     layers: list[LayerBits]
     clock_mhz: Positive = 250
@@ -212,11 +212,9 @@ def load_design(name: str) -> Design:
 
 
 def design_name(name: str) -> str:
-    return (
-        Path(name).resolve().parent.name
-        if re.fullmatch(r"design(-\d+)?", Path(name).stem)
-        else Path(name).stem
-    )
+    """A run's or a plan's design is named after its folder."""
+    plain = re.fullmatch(r"design(-\d+|)", Path(name).stem)
+    return Path(name).resolve().parent.name + plain[1] if plain else Path(name).stem
 
 
 def _listed(items: list[Any]) -> str:

@@ -53,6 +53,23 @@ def hls_misfit(graph: Graph, cycles: int) -> str | None:
     return None
 
 
+def hls_slowest(graph: Graph, cycles: int) -> tuple[str, int]:
+    """The layer that sets the hls4ml core's rate when it aims at `cycles` a tile, and its cycles."""
+    from ..hls.estimate import estimate
+
+    name, layer = max(estimate(graph, cycles).items(), key=lambda item: item[1].cycles)
+    return name, layer.cycles
+
+
+def hls_shortfall(graph: Graph, cycles: int, budget: int | None) -> str | None:
+    """Why a design can't choose the hls4ml core: a misfit, or more cycles a tile than its `budget`."""
+    if (misfit := hls_misfit(graph, cycles)) or budget is None:
+        return misfit
+    name, taken = hls_slowest(graph, cycles)
+    late = f"{name} takes {taken:,} cycles a tile in the hls4ml core, and tiles_per_s leaves {budget:,}"
+    return late if taken > budget else None
+
+
 def layer_rows(graph: Graph, plan: Plan, estimate: Estimate) -> list[dict[str, Any]]:
     """The RTL core's layers, each with the FIFOs before it."""
     return [

@@ -1,4 +1,4 @@
-"""What `swath plan` gives: the design's own plan, every cut beside it, and the trade-off as a plot."""
+"""What `swath plan` gives besides its words: figures, the trade-off as a plot, and the plan's files."""
 
 from dataclasses import asdict
 from itertools import count
@@ -10,13 +10,11 @@ from PIL import Image
 from ..detector.plots import saved_figure
 from ..hw.board import LABELS, SHARES, Board
 from ..hw.plan import Plan
-from ..hw.top import Core
 from .cuts import Cut
 from .design import Design
-from .estimates import LAYER_HEADER, layer_rows
+from .estimates import layer_rows
 from .outputs import Staging
 from .page import render_page
-from .result import table
 
 CUT_HEADER = (
     *("cut", "block", "fabric", *(LABELS[key] for key in SHARES)),
@@ -29,7 +27,7 @@ def own_figures(cut: Cut) -> dict[str, Any]:
     figures = {
         "fits": bool(cut.plan),
         "cycles_per_tile": cut.estimate and cut.estimate.period,
-        **_counts(cut),
+        **resource_counts(cut),
     }
     layers = layer_rows(cut.graph, cut.plan, cut.estimate) if cut.plan and cut.estimate else []
     return figures | {"link_bytes": cut.graph.link_bytes, "layers": layers}
@@ -45,7 +43,7 @@ def cut_figures(cut: Cut) -> dict[str, Any]:
         "cut": cut.layer,
         "block": cut.block,
         "fabric_tiles_per_s": rate(cut.rates.get("fabric")),
-        **_counts(cut),
+        **resource_counts(cut),
         "link_bytes": cut.graph.link_bytes,
         "link_tiles_per_s": rate(cut.rates["link"]),
         "gpu_percent": round(100 * cut.gpu_share, 1),
@@ -54,46 +52,6 @@ def cut_figures(cut: Cut) -> dict[str, Any]:
         "bottleneck": cut.bottleneck or "does not fit",
         "misfit": cut.misfit or None,
     }
-
-
-def refusal(cuts: list[Cut], own: Cut) -> str:
-    earlier = [cut.layer for cut in cuts[: own.layer] if cut.plan]
-    return f"{own.misfit}. A cut after layer {earlier[-1]} fits" if own.misfit and earlier else own.misfit
-
-
-def describe(name: str, core: Core, board: Board, cuts: list[Cut], own: Cut, best: Cut | None) -> list[str]:
-    """Paragraphs and tables, for a terminal and for the page alike."""
-
-    def core_advice(cut: Cut) -> str:
-        wrong = core == "hls4ml" and cut.needs_rtl_core
-        return '\nThe hls4ml core can\'t take that cut: it needs core = "rtl".' if wrong else ""
-
-    parts = []
-    if own.estimate:
-        layers = table(LAYER_HEADER, (list(row.values()) for row in own_figures(own)["layers"]), ",g")
-        used = (
-            f"{n:,.10g} {LABELS[key]} ({n / max(1, getattr(board, key)):.0%})"
-            for key, n in _counts(own).items()
-        )
-        summary = f"{own.estimate.period:,} cycles a tile, {own.rates['fabric']:,.1f} tiles/s"
-        parts += [
-            f"The RTL core's layers, each with the FIFOs before it:\n{layers}",
-            f"{name}, cut after layer {own.layer}, fits the {board.chip}: {summary}.\n"
-            f"With the shell: {', '.join(used)}.{core_advice(own)}",
-        ]
-    rows = (list(cut_figures(cut).values())[: len(CUT_HEADER)] for cut in cuts)
-    parts.append(f"Every legal cut, with rates in tiles/s:\n{table(CUT_HEADER, rows, ',g')}")
-    if misfit := next((cut for cut in cuts if cut.misfit), None):
-        parts.append(f"Cut {misfit.layer} is the first that does not fit: {misfit.misfit}.")
-    if best:
-        advice = f"Recommended: cut after layer {best.layer}, for {best.system_rate:,.1f} tiles/s, "
-        advice += f"set by the {best.bottleneck}.{core_advice(best)}"
-        if "GPU" not in best.rates:
-            advice += (
-                "\nThat leaves out the GPU, which may be slower: give --gpu-rate from `swath bench scc`."
-            )
-        parts.append(advice)
-    return [*parts, "All estimated. Not run: Vivado and timing closure."]
 
 
 def _draw_trade_off(path: Path, board: Board, cuts: list[Cut], best: Cut | None) -> None:
@@ -111,7 +69,7 @@ def _draw_trade_off(path: Path, board: Board, cuts: list[Cut], best: Cut | None)
         rates.set(ylabel="tiles/s, estimated", ylim=(0, None))
         for key in SHARES:
             if capacity := getattr(board, key):
-                used = [100 * _counts(cut)[key] / capacity for cut in fitting]
+                used = [100 * resource_counts(cut)[key] / capacity for cut in fitting]
                 shares.plot([cut.layer for cut in fitting], used, marker=".", label=LABELS[key])
         shares.plot(layers, [100 * cut.gpu_share for cut in cuts], "k--", label="work left to the GPU")
         shares.set(
@@ -152,6 +110,6 @@ def write_plan(out: Staging, folder: Path, design: Design, plan: Plan) -> dict[s
     return paths
 
 
-def _counts(cut: Cut) -> dict[str, Any]:
+def resource_counts(cut: Cut) -> dict[str, Any]:
     total = asdict(cut.estimate.total) if cut.estimate else {}
     return {key: total.get(key) for key in SHARES}

@@ -18,17 +18,19 @@ from ..hw.top import Core, write_top
 from ..hw.vivado_project import write_vivado
 from .compiled import CompiledDesign
 from .design import PLAN_NAME
-from .estimates import describe_estimates
+from .estimates import describe_estimates, hls_shortfall
 from .folder import Step, run_steps
 
 
 def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) -> tuple[Path, list[str]]:
     """Brings the build folder up to date. Returns it, and the steps that had to run.
 
-    An hls4ml core that can't fit is refused if it is the chosen `core`, and otherwise left out."""
+    The hls4ml core must fit and keep the rate if it is the chosen `core`. Otherwise it is left out if it
+    can't fit."""
+    chosen = (core or compiled.design.core) == "hls4ml"
+    if chosen and (reason := hls_shortfall(compiled.graph, compiled.cycles, compiled.design.cycle_budget)):
+        raise SwathError(refusal(compiled.graph) or f'{reason}; set core = "rtl", or a lower tiles_per_s')
     misfit = compiled.hls_misfit
-    if misfit and (core or compiled.design.core) == "hls4ml":
-        raise SwathError(refusal(compiled.graph) or f'{misfit}; set core = "rtl", or a lower tiles_per_s')
     folder = out or Path("build", compiled.name)
     hardware = [compiled.id, swath_digest()]
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]

@@ -8,7 +8,7 @@ from ..hw.planner import Misfit
 from ..quant.lower import outline
 from ..quant.model import fabric_part, quantize_layers
 from .design import Design
-from .estimates import hls_misfit
+from .estimates import hls_shortfall
 
 
 def buildable(design: Design) -> Design:
@@ -21,7 +21,8 @@ def buildable(design: Design) -> Design:
     except Misfit as reason:
         print(f"warning: `swath build` will refuse this run's design: {reason}", file=sys.stderr)
         return design
-    if design.core == "hls4ml" and hls_misfit(graph, design.planner(graph, ZCU104).estimate(plan).period):
+    cycles = design.planner(graph, ZCU104).estimate(plan).period
+    if design.core == "hls4ml" and hls_shortfall(graph, cycles, design.cycle_budget):
         print(
             "The hls4ml core can't take these layers, so the run's design has the RTL core", file=sys.stderr
         )

@@ -19,6 +19,7 @@ SOLVER_SECONDS = 60
 
 _LUT_WEIGHT = 2  # LUTs are the least certain estimate, and they crowd the routing
 _OVERFLOW_WEIGHT = 1000
+_SURE_OVERFLOW = 1e-3  # of the chip
 _DSP_SLACK = 2  # foldings with more than this many times the fewest DSPs are never the best
 _REMEMBERED = 20_000  # a survey of cuts asks about the same layers again and again
 
@@ -73,7 +74,7 @@ def cheapest(choices: Sequence[Choice], board: Board) -> Any:
 
 def solve(groups: Mapping[str, Sequence[Choice]], fixed: Resources, board: Board) -> dict[str, Any]:
     """One choice of each group, for the least share of the chip, with each resource within its allowance
-    or else as little over it as can be: a multiple-choice knapsack."""
+    or else little over it: a multiple-choice knapsack."""
     room = np.array(
         [(board.allowance(key) - getattr(fixed, key)) / max(1, getattr(board, key)) for key in SHARES]
     )
@@ -97,7 +98,13 @@ def _solve_exactly(shares: Mapping[str, NDArray[np.float64]], room: NDArray[np.f
         solver.addConstr(solver.qsum(group) == 1)
     for resource, column in enumerate(everything.T):
         solver.addConstr(solver.qsum(picked * column) - overflows[resource] <= room[resource])
+    solver.setOptionValue("solve_relaxation", True)
     solver.minimize(solver.qsum(picked * _price(everything)) + _OVERFLOW_WEIGHT * solver.qsum(overflows))
+    # Finding the least overflow takes long, and is of no use once fractions of choices overflow too.
+    if sum(solver.vals(overflows)) < _SURE_OVERFLOW:
+        solver.setOptionValue("solve_relaxation", False)
+        solver.clearSolver()
+        solver.solve()
     if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         raise SwathError(f"the solver found no plan in {SOLVER_SECONDS} s; lower tiles_per_s, or cut earlier")
     # The variables are in the order that they were added.

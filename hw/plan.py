@@ -7,12 +7,13 @@ import tomlkit
 from pydantic import BaseModel, ConfigDict, Field
 
 from .ram import Kind
-from .toml_files import read_model
+from .toml_files import ANY_CASE, read_model
 
 FORMAT_VERSION = 1
 
 Count = Annotated[int, Field(ge=1, le=10**7)]
-Memory = Annotated[Kind, Field(strict=False)]
+Memory = Annotated[Kind, Field(strict=False), ANY_CASE]
+ROLES = ("weights", "activation", "rows", "frame")  # the keys that name a kind of memory
 
 _HEADER = """A plan for Swath's RTL core. To build from it, give this file's name as `plan` in the design.
 lanes, out_lanes: channels a beat. filters: output channels a clock. Memories: lutram, bram or uram.

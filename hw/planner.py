@@ -1,7 +1,9 @@
 """Choosing a plan for a rate and a board, and checking one that an engineer has edited."""
 
 import bisect
+import difflib
 from dataclasses import dataclass
+from typing import Any
 
 from ..graph.errors import SwathError
 from ..graph.graph import Graph
@@ -13,12 +15,13 @@ from .buffers import DMA, Edge, fifo_cost, least_pixels, output_width
 from .choices import Choice, cheapest, kind_choices, lean_choices, solve, timed_foldings
 from .netlist import LAYER_LUTS, Netlist
 from .operators import operators
-from .plan import Fifo, Folding, Plan
+from .plan import ROLES, Fifo, Folding, Plan
 from .ram import Kind, Ram
 
 # A last SE drains this much faster than it fills: a few multipliers take most of a frame off the latency.
 LAST_SE_SPEEDUP = 4
 
+_PLAN_AFRESH = "for a new plan, take `plan` out of the design and run `swath plan`"
 _HOPELESS = 1.25  # times an allowance, in the slowest plan: no other shape of memories saves that much
 _RESIZE_LUTS = 60  # for each layer and FIFO; which widths meet is known only once all are chosen
 
@@ -80,20 +83,19 @@ class Planner:
             name: min(cycles for cycles, _ in each) for name, each in self._foldings.items()
         }
         slowest = max(floors, key=floors.__getitem__)
-        if budget is not None and budget < floors[slowest]:
-            raise Misfit(
-                f"the target rate leaves {budget:,} cycles a tile, and {slowest} needs {floors[slowest]:,}; "
-                f"set tiles_per_s to {_round_down(clock_mhz * 1e6 / floors[slowest])}, or use a smaller tile"
-            )
-        target, fastest = budget or floors[slowest], floors[slowest]
-        if not (misfit := self._misfit(target)):
+        fastest = floors[slowest]
+        target = fastest if budget is None else budget
+        misfit: str | None
+        if target < fastest:
+            misfit = f"the target rate leaves {target:,} cycles a tile, and {slowest} needs {fastest:,}"
+        elif not (misfit := self._misfit(target)):
             return self._smallest(target)
 
-        periods = sorted(
-            {cycles for each in self._foldings.values() for cycles, _ in each if cycles > fastest}
-        )
-        fitting = self._fitting_period([fastest, *periods], target)
+        periods = sorted({max(fastest, cycles) for each in self._foldings.values() for cycles, _ in each})
+        fitting = self._fitting_period(periods, target)
         if fitting is None:
+            # At speed DSPs run out first, but only what the slowest plan lacks is lacking at every rate.
+            misfit = self._misfit(periods[-1]) or misfit
             raise Misfit(f"{misfit}; no rate fits, so cut earlier, or use a smaller tile or fewer bits")
         if budget is None or fitting <= budget:
             return self._smallest(fitting)
@@ -101,24 +103,32 @@ class Planner:
 
     def complete(self, edited: Plan) -> Plan:
         """Checks an engineer's plan, and adds the FIFOs and the kinds of memory that it leaves out."""
-        for name in sorted(edited.layers.keys() ^ self._operators.keys()):
-            where = "the design has no such layer" if name in edited.layers else "the plan lacks this layer"
-            raise SwathError(f"{name}: {where}; make a plan for this design with `swath plan`")
-        layers = {name: self._checked(name, edited.layers[name]) for name in self._operators}
+        absent = [name for name in self._operators if name not in edited.layers]
+        for name in sorted(edited.layers.keys() - self._operators.keys()):
+            raise SwathError(f"{name}: the design has no such layer; {_guess(name, absent) or _PLAN_AFRESH}")
+        for name in absent:
+            raise SwathError(f"{name}: the plan lacks this layer; {_PLAN_AFRESH}")
+        choices = {name: self._checked(name, edited.layers[name]) for name in self._operators}
+        layers = {name: each[0].value for name, each in choices.items()}
         needs = {edge.name: (edge, pixels) for edge, pixels in self._least_pixels(layers).items()}
         for name, fifo in edited.fifos.items():
             if name not in needs:
-                raise SwathError(f'there is no FIFO "{name}"; leave it out')
+                guess = _guess(name, [each for each in needs if each not in edited.fifos])
+                raise SwathError(f'there is no FIFO "{name}"; {guess or "leave it out"}')
             if fifo.pixels < needs[name][1]:
                 raise SwathError(
                     f'the FIFO "{name}" needs {needs[name][1]:,} pixels, not {fifo.pixels:,}, '
                     "or the core could slow down or deadlock"
                 )
-        fifos = {
-            name: self._with_memory(edge, edited.fifos.get(name) or Fifo(pixels=pixels))
-            for name, (edge, pixels) in needs.items()
+        fifos = {name: edited.fifos.get(name) or Fifo(pixels=pixels) for name, (_, pixels) in needs.items()}
+        memories = {
+            name: self._fifo_choices(needs[name][0], fifo.pixels, fifo.memory) for name, fifo in fifos.items()
         }
-        return Plan(layers=layers, fifos=fifos)
+        chosen = self._choose(choices, memories)
+        return Plan(
+            layers={name: chosen[name] for name in layers},
+            fifos={name: Fifo(pixels=fifo.pixels, memory=chosen[name]) for name, fifo in fifos.items()},
+        )
 
     def estimate(self, plan: Plan) -> Estimate:
         return Estimate(self._cycles(plan.layers), dict(Netlist(self._graph, plan).costs), self._shell)
@@ -162,13 +172,16 @@ class Planner:
             {name: cheapest(choices, self._board) for name, choices in layers.items()}
         )
         fifos = {edge.name: self._fifo_choices(edge, pixels) for edge, pixels in depths.items()}
-        plumbing = Resources(lut=LAYER_LUTS * len(layers) + _RESIZE_LUTS * (len(layers) + len(fifos)))
-        chosen = solve(layers | fifos, self._shell + plumbing, self._board)
+        chosen = self._choose(layers, fifos)
         foldings = {name: chosen[name] for name in layers}
         depths = self._least_pixels(foldings)
         return Plan(
             layers=foldings, fifos={e.name: Fifo(pixels=n, memory=chosen[e.name]) for e, n in depths.items()}
         )
+
+    def _choose(self, layers: dict[str, list[Choice]], fifos: dict[str, list[Choice]]) -> dict[str, Any]:
+        plumbing = Resources(lut=LAYER_LUTS * len(layers) + _RESIZE_LUTS * (len(layers) + len(fifos)))
+        return solve(layers | fifos, self._shell + plumbing, self._board)
 
     def _layer_choices(self, name: str, budget: int) -> list[Choice]:
         operator, foldings = self._operators[name], self._foldings[name]
@@ -176,17 +189,17 @@ class Planner:
             budget = max(budget // LAST_SE_SPEEDUP, min(cycles for cycles, _ in foldings))
         return lean_choices(operator, budget, self._kinds)
 
-    def _fifo_choices(self, edge: Edge, pixels: int) -> list[Choice]:
+    def _fifo_choices(self, edge: Edge, pixels: int, only: Kind | None = None) -> list[Choice]:
         narrowest = output_width(self._graph) if edge.reader == DMA else edge.stream.bits
-        rams = {kind: edge.ram(Fifo(pixels=pixels, memory=kind), narrowest) for kind in self._kinds}
+        kinds = (only,) if only else self._kinds
+        rams = {kind: edge.ram(Fifo(pixels=pixels, memory=kind), narrowest) for kind in kinds}
         return [Choice(kind, fifo_cost(ram, kind)) for kind, ram in rams.items()]
 
-    def _with_memory(self, edge: Edge, fifo: Fifo) -> Fifo:
-        kind = fifo.memory or cheapest(self._fifo_choices(edge, fifo.pixels), self._board)
-        return Fifo(pixels=fifo.pixels, memory=kind)
-
-    def _checked(self, name: str, folding: Folding) -> Folding:
+    def _checked(self, name: str, folding: Folding) -> list[Choice]:
         operator, legal = self._operators[name], [folding for _, folding in self._foldings[name]]
+        for role in ROLES:
+            if getattr(folding, role) and not any(role in operator.rams(option) for option in legal):
+                raise SwathError(f"{name} has no memory for {role}; leave it out")
         for key in ("lanes", "filters", "out_lanes"):
             allowed = {getattr(option, key) for option in legal}
             if getattr(folding, key) not in allowed:
@@ -199,10 +212,13 @@ class Planner:
             legal = [option for option in legal if getattr(option, key) == getattr(folding, key)]
         # A role may vanish with an edit, as when thresholds spread over more lanes are small enough for LUTs.
         kinds = {role: getattr(folding, role) for role in operator.rams(legal[0])}
-        checked: Folding = cheapest(
-            kind_choices(operator, legal[0].model_copy(update=kinds), self._kinds), self._board
-        )
-        return checked
+        return kind_choices(operator, legal[0].model_copy(update=kinds), self._kinds)
+
+
+def _guess(name: str, known: list[str]) -> str | None:
+    return next(
+        (f'did you mean "{close}"?' for close in difflib.get_close_matches(name, known, 1, 0.85)), None
+    )
 
 
 def _shell_cost(graph: Graph, sensor: Sensor) -> Resources:

@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import tomlkit
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from ..graph.errors import SwathError
 
 MAX_FILE_BYTES = 1_000_000
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 Model = TypeVar("Model", bound=BaseModel)
 

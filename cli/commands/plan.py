@@ -1,11 +1,16 @@
 """swath plan"""
 
 import argparse
+import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...graph.errors import SwathError
-from ..arguments import Commands, add_command, positive
+from ..arguments import Commands, add_command, positive, whole
 from ..result import Result
+
+if TYPE_CHECKING:
+    from ..design import Design
 
 
 def register(commands: Commands) -> None:
@@ -28,6 +33,12 @@ def register(commands: Commands) -> None:
         metavar="TILES_PER_S",
         help="from `swath bench scc`, on this design and your GPU",
     )
+    parser.add_argument(
+        "--cut",
+        type=whole(0, 999),
+        metavar="LAYER",
+        help="write the plan for this cut, instead of the design's",
+    )
     parser.add_argument("--out", type=Path, help="default: plans/<the design's name>")
 
 
@@ -35,36 +46,59 @@ def run(options: argparse.Namespace) -> Result:
     """Choose each layer's folding and memories for a rate and a board, and compare every legal cut.
 
     Writes report.html, and plan.toml with a design.toml that builds from it. Needs no weights and no vendor
-    tool. Fails if the design's own cut does not fit.
+    tool. Fails if that cut does not fit.
     """
-    from ...hw.board import load_board
-    from ..cuts import recommend, survey_cuts
-    from ..design import LEAST_RATE, MOST_RATE, design_name, load_design
+    from ...hw.board import ZCU104, load_board
+    from ..cuts import recommend, survey_cuts, with_cut
+    from ..design import design_name
     from ..estimates import LINK_BYTES_PER_S
     from ..outputs import staged_folder
-    from ..plan_report import cut_figures, describe, own_figures, refusal, write_plan, write_report
+    from ..plan_report import cut_figures, own_figures, write_plan, write_report
+    from ..plan_text import describe_advice, describe_cuts, describe_plan, refusal
 
-    name, design, board = design_name(options.design), load_design(options.design), load_board(options.board)
-    if options.rate and not LEAST_RATE <= options.rate <= MOST_RATE:
-        raise SwathError(f"--rate must lie in {LEAST_RATE} to {MOST_RATE:,}")
-    design = design.model_copy(update={"tiles_per_s": options.rate or design.tiles_per_s})
+    name, given, board = design_name(options.design), _at_rate(options), load_board(options.board)
+    design = given if options.cut is None else with_cut(given, options.cut)
     link = options.link_rate * 1e6 if options.link_rate else LINK_BYTES_PER_S
-    cuts = survey_cuts(design, board, link, options.gpu_rate)
-    own, best = cuts[design.cut], recommend(cuts)
-    parts, folder = describe(name, design.core, board, cuts, own, best), options.out or Path("plans", name)
+    survey = survey_cuts(given, board, link, options.gpu_rate)
+    own, best = survey.cuts[design.cut], recommend(survey.cuts, design.tiles_per_s)
+    parts = [
+        *describe_plan(name, design, board, own),
+        *describe_cuts(survey, link),
+        *describe_advice(design, best),
+        "All estimated. Not run: Vivado and timing closure.",
+    ]
+    # Plans that can't stand in for each other get folders of their own.
+    name += f"-cut{design.cut}" if design.cut != given.cut else ""
+    name += f"-{Path(options.board).stem.lower()}" if board != ZCU104 else ""
+    folder = options.out or Path("plans", name)
 
     written = {"report": folder / "report.html"}
     with staged_folder(folder) as out:
         assert out
-        write_report(out, name, board, cuts, best, parts)
+        write_report(out, name, board, survey.cuts, best, parts)
         if own.plan and not design.plan:
-            if design.core == "hls4ml" and own.needs_rtl_core:
-                design = design.model_copy(update={"core": "rtl"})
-            written |= write_plan(out, folder, design, own.plan)
+            core = "rtl" if own.needs_rtl_core(design) else design.core
+            written |= write_plan(out, folder, design.model_copy(update={"core": core}), own.plan)
+    parts.append(f"Wrote {', '.join(map(str, written.values()))}")
+    if "design" in written and design.cut != given.cut:
+        path = shlex.quote(str(written["design"]))
+        parts.append(f"A new cut needs new weights: swath train DATA --design {path} --stage qat")
 
     data = own_figures(own) | {
-        "cuts": [cut_figures(cut) for cut in cuts],
+        "cuts": [cut_figures(cut) for cut in survey.cuts],
         "recommended_cut": best and best.layer,
     }
-    text = "\n\n".join([*parts, f"Wrote {', '.join(map(str, written.values()))}"])
-    return Result(data | {key: str(path) for key, path in written.items()}, text, refusal(cuts, own))
+    paths = {key: str(path) for key, path in written.items()}
+    return Result(data | paths, "\n\n".join(parts), refusal(survey.cuts, own))
+
+
+def _at_rate(options: argparse.Namespace) -> "Design":
+    """The design at --rate, without the limits that were set for its own."""
+    from ..design import LEAST_RATE, MOST_RATE, Limits, load_design
+
+    design = load_design(options.design)
+    if options.rate in (None, design.tiles_per_s):
+        return design
+    if not LEAST_RATE <= options.rate <= MOST_RATE:
+        raise SwathError(f"--rate must lie in {LEAST_RATE} to {MOST_RATE:,}")
+    return design.model_copy(update={"tiles_per_s": options.rate, "limits": Limits()})

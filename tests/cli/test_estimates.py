@@ -34,6 +34,11 @@ def test_a_core_that_cannot_fit_is_refused_only_when_chosen(swath, design, monke
     assert not Path("build/mine/hls").exists()
 
 
+def test_an_hls4ml_core_that_misses_the_designs_rate_is_refused(swath, design):
+    error = swath("build", "--design", design(("clock_mhz", "tiles_per_s = 500\nclock_mhz"))).error
+    assert "layer1_conv takes 720,646 cycles a tile in the hls4ml core" in error and 'core = "rtl"' in error
+
+
 def test_the_hls4ml_core_refuses_a_cut_that_several_layers_cross(swath):
     refused = swath(
         "detect", "--design", "aircraft-full", "--fabric", "hls", Path(__file__).parents[2] / "docs/demo.jpg"

@@ -6,6 +6,7 @@ from swath.cli.design import Design, Tile, load_design
 from swath.detector.weights import LayerBits
 from swath.hw.board import ZCU104
 from swath.hw.plan import load_plan
+from tests.scenes import write_dataset
 
 
 def test_every_cut_is_listed_with_its_bottleneck_and_needs_no_weights(swath, design):
@@ -28,7 +29,7 @@ def test_every_cut_is_listed_with_its_bottleneck_and_needs_no_weights(swath, des
 
 
 def test_the_planned_design_names_a_core_that_can_build_it_and_moves_with_its_project(swath, monkeypatch):
-    monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 5)
+    monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 6)
     Path("project").mkdir()
     deep = load_design("aircraft-full")
     deep = deep.with_network(deep.model, deep.layers[:6])
@@ -39,7 +40,9 @@ def test_the_planned_design_names_a_core_that_can_build_it_and_moves_with_its_pr
     planned = load_design("moved/plans/deep/design.toml")
     assert (planned.core, planned.weights.resolve()) == ("rtl", Path("moved/w").resolve())
 
-    shipped = Path(swath("plan", "--json").json["design"]).read_text()
+    outcome = swath("plan", "--json")
+    assert "the hls4ml core, which gives 346.9 tiles/s" in outcome.err
+    shipped = Path(outcome.json["design"]).read_text()
     assert 'weights = "aircraft-stem"' in shipped and 'core = "hls4ml"' in shipped
 
 
@@ -52,10 +55,41 @@ def yolov7_stem():
 
 def test_the_recommendation_follows_the_slowest_part():
     design = yolov7_stem().model_copy(update={"tiles_per_s": 1000})
-    assert [cut.layer for cut in survey_cuts(design, ZCU104, 1e6, None)] == [0, 1, 2, 3]
-    assert recommend(survey_cuts(design, ZCU104, 1e6, None)).layer == 3
-    assert recommend(survey_cuts(design, ZCU104, 1e12, 1)).layer == 3
-    assert recommend(survey_cuts(design, ZCU104, 1e12, 1e9)).layer == 0
+    assert [cut.layer for cut in survey_cuts(design, ZCU104, 1e6, None).cuts] == [0, 1, 2, 3]
+    for link, gpu, layer in ((1e6, None, 3), (1e12, 1, 3), (1e12, 1e9, 0)):
+        assert recommend(survey_cuts(design, ZCU104, link, gpu).cuts, 1000).layer == layer
+
+
+def test_a_cut_is_not_recommended_for_overshooting_the_target():
+    cuts = survey_cuts(yolov7_stem().model_copy(update={"tiles_per_s": 10}), ZCU104, 1e12, None).cuts
+    assert cuts[0].system_rate > 1.1 * cuts[3].system_rate
+    assert recommend(cuts, 10).layer == 3
+
+
+def test_another_cut_is_planned_trained_and_built_as_the_advice_says(
+    swath, small_design, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 3)
+    asked = ("plan", "--design", small_design, "--rate", 7000)
+    advice = swath(*asked).out
+    assert "add --cut 3" in advice and "No cut gives" not in advice
+    assert "No cut gives the whole system the target of 7,000" in swath(*asked, "--gpu-rate", 100).out
+    command = swath(*asked, "--cut", 3).out.splitlines()[-1].partition("swath train DATA ")[2].split()
+    assert command == ["--design", "plans/mine-cut3/design.toml", "--stage", "qat"]
+    data = write_dataset(tmp_path / "data", ["train"], images=1)
+    assert swath("train", data, *command, "--steps", 1, "--crop", 64, "--batch", 1).status == 0
+    built = Path(swath("build", "--design", "runs/1/design.toml", "--json").json["out"])
+    assert load_plan(built / "bundles/rtl/plan.toml") == load_plan(Path("plans/mine-cut3/plan.toml"))
+    assert load_design("runs/1/design.toml").limits.cycles_per_tile is None
+
+
+def test_the_survey_says_why_it_stops_early():
+    four, six = (LayerBits(weight_bits=4, output_bits=bits) for bits in (4, 6))
+    design = load_design("aircraft-stem").with_network("yolov8n", [six] * 7 + [four])
+    survey = survey_cuts(
+        design.model_copy(update={"tile": Tile(height=32, width=32), "tiles_per_s": 10}), ZCU104, 1e6, None
+    )
+    assert survey.cuts[-1].layer == 10 and "layer 11 (Concat)" in survey.end
 
 
 def test_what_does_not_fit_fails_with_the_layer_and_a_rate_that_would(swath):
@@ -65,7 +99,7 @@ def test_what_does_not_fit_fails_with_the_layer_and_a_rate_that_would(swath):
     assert "A cut after layer 1 fits" in outcome.error
     assert outcome.json["fits"] is False
     assert [cut["bottleneck"] == "does not fit" for cut in outcome.json["cuts"]] == [False, False, True, True]
-    assert not Path("plans/d/plan.toml").exists()
+    assert not Path("plans/d-kv260/plan.toml").exists() and Path("plans/d-kv260").exists()
 
 
 def test_an_edited_plan_is_built_from_and_never_written_over(swath, design, monkeypatch):
@@ -74,7 +108,7 @@ def test_an_edited_plan_is_built_from_and_never_written_over(swath, design, monk
     first = swath("plan", "--design", mine, "--json").json
     plan = Path(first["plan"])
     assert CompiledDesign(first["design"]).id == CompiledDesign(mine).id
-    assert "--rate must lie in" in swath("plan", "--rate", "1e-310").error
+    assert "--rate must lie in" in swath("plan", "--rate", "1e-300").error
 
     plan.write_text(edited := plan.read_text().replace("lanes = 3, filters = 2", "lanes = 3, filters = 1"))
     slower = swath("plan", "--design", first["design"], "--json").json
@@ -90,3 +124,4 @@ def test_an_edited_plan_is_built_from_and_never_written_over(swath, design, monk
 
     assert swath("plan", "--design", mine, "--json").json["plan"].endswith("plan-2.toml")
     assert plan.read_text() == edited
+    assert CompiledDesign("plans/mine/design-2.toml").name == "mine-2"

@@ -5,7 +5,7 @@ import pytest
 
 from swath.graph.errors import SwathError
 from swath.hw.board import SHARES, ZCU104, Resources, load_board
-from swath.hw.plan import Fifo, load_plan
+from swath.hw.plan import ROLES, Fifo, Plan, load_plan
 from swath.hw.planner import Planner
 from swath.hw.ram import Kind, Ram
 from tests.chains import named_chain
@@ -46,7 +46,7 @@ def test_a_lower_rate_takes_fewer_dsps():
 
 def test_a_rate_out_of_reach_names_what_limits_it():
     with pytest.raises(
-        SwathError, match=r"leaves 400,000 cycles a tile, and the input needs.*tiles_per_s to 609"
+        SwathError, match=r"leaves 400,000 cycles a tile, and the input needs.*tiles_per_s = 609 would fit"
     ):
         planned(stem(), 400_000)
 
@@ -54,6 +54,18 @@ def test_a_rate_out_of_reach_names_what_limits_it():
 def test_a_frame_buffer_too_large_for_the_chip_is_refused():
     with pytest.raises(SwathError, match=r"129 URAM \(129 in layer1_se\), and may take 81 of.*no rate fits"):
         planned(stem(2048, 2048))
+
+
+def test_what_fits_at_no_rate_is_refused_for_what_the_slowest_plan_lacks():
+    with pytest.raises(SwathError, match=r"129 URAM .*no rate fits"):
+        planned(stem(2048, 2048), None, ZCU104.model_copy(update={"dsp": 50}))
+
+
+def test_memories_that_a_full_plan_leaves_out_are_chosen_to_fit():
+    planner = Planner(backbone_and_neck())
+    foldings = planner.plan(833_333).layers
+    bare = {name: folding.model_copy(update=dict.fromkeys(ROLES)) for name, folding in foldings.items()}
+    assert planner.estimate(planner.complete(Plan(layers=bare))).misfit(ZCU104) is None
 
 
 def test_the_backbone_and_neck_fit_at_300_tiles_a_second_once_the_solver_has_spread_their_memories():
@@ -68,6 +80,8 @@ def test_a_refusal_names_a_rate_that_does_fit_and_the_default_finds_it():
     small = ZCU104.model_copy(update={"dsp": 100})
     with pytest.raises(SwathError, match=r"139 DSP48E2 \(72 in layer1_conv\).*tiles_per_s = 305 would fit"):
         planned(stem(), 420_000, small)
+    with pytest.raises(SwathError, match=r"the input needs.*tiles_per_s = 305 would fit"):
+        planned(stem(), 1000, small)
     assert planned(stem(), int(250e6 / 305), small).total.dsp <= 85
     assert 250e6 / 306 < planned(stem(), None, small).period < 250e6 / 305
 
@@ -129,7 +143,7 @@ def test_what_a_plan_leaves_out_is_filled_in_and_what_it_says_is_kept(edit):
         pixels=9999, memory=Kind.URAM
     )
     assert edit(f'"{edge}"', f'"{edge}" = {{pixels = 9999}} #').fifos[edge].memory is not Kind.LUTRAM
-    assert edit('weights = "lutram"', 'weights = "bram"').layers["layer0"].weights is Kind.BRAM
+    assert edit('weights = "lutram"', 'weights = "BRAM"').layers["layer0"].weights is Kind.BRAM
 
 
 @pytest.mark.parametrize(
@@ -143,6 +157,9 @@ def test_what_a_plan_leaves_out_is_filled_in_and_what_it_says_is_kept(edit):
         ("layer5 = {", "layer5 = {filters = 2, ", "layer5 can't have filters = 2; leave it out"),
         ("layer5 = {", "#", "layer5: the plan lacks this layer"),
         ("[layers]", "[layers]\nlayer7 = {lanes = 1}", "layer7: the design has no such layer"),
+        ("layer5 = {", "layer_5 = {", 'no such layer; did you mean "layer5"'),
+        ("layer5 = {", 'layer5 = {weights = "bram", ', "layer5 has no memory for weights"),
+        ("layer4 -> layer5", "layer4->layer5", 'did you mean "layer4 -> layer5"'),
         ("out_lanes =", "outlanes =", "did you mean out_lanes"),
         ('"lutram"', '"ddr"', "'lutram', 'bram' or 'uram'"),
         (
