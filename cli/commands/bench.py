@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from ...host.link.services import DEFAULT_CONFIDENCE
 from ..arguments import Commands, add_build_folder, add_command, count, fraction, positive
 from ..result import Result, table
-from .detect import DEFAULT_CONFIDENCE
 
 FIGURE_HEADER = ("figure", "value", "basis", "limit", "beside")
 NOT_RUN = "Not run: Vivado, timing closure and a board. Rates assume that the clock is met."

@@ -4,10 +4,10 @@ import argparse
 from functools import partial
 from pathlib import Path
 
+from ...host.link.services import DEFAULT_CONFIDENCE
 from ..arguments import Commands, add_command
 from ..result import Result
 from .bench import FIGURE_HEADER, NOT_RUN
-from .detect import DEFAULT_CONFIDENCE
 
 
 def register(commands: Commands) -> None:

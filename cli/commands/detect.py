@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
+from ...host.link.services import DEFAULT_CONFIDENCE
 from ..arguments import Commands, add_command, fraction
 from ..input_options import add_reading_options, add_scaling_options
 from ..result import Result
-
-DEFAULT_CONFIDENCE = 0.25
 
 
 def register(commands: Commands) -> None:

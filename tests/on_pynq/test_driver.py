@@ -257,6 +257,18 @@ def test_other_weights_need_no_programming_and_tiles_under_way_keep_theirs(fabri
     assert (board.downloads, list(fabric.faults)) == (downloads, [])
 
 
+def test_features_are_returned_though_the_weights_change_as_they_arrive(fabric, retrained, monkeypatch):
+    (image,), packets = tiles(1), fabric.packets
+    expected = fabric.features(image)
+
+    def packets_then_change(*arguments):
+        yield from packets(*arguments)
+        fabric.load_weights(retrained)
+
+    monkeypatch.setattr(fabric, "packets", packets_then_change)
+    np.testing.assert_equal(fabric.features(image), expected)
+
+
 def test_a_reload_of_the_overlay_brings_back_the_latest_weights(fabric, board, retrained):
     fabric.load_weights(retrained)
     shutil.rmtree(retrained)
