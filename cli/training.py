@@ -54,7 +54,7 @@ class TrainingRun:
         if self.folder and self.record and self.folder.checkpoint.exists():
             self.resumed = read_checkpoint(self.folder.checkpoint)
             self.info = self.resumed.info
-            self._read_data(self.info.classes)
+            self._read_data(self.info.classes, self.info.learned_from)
             self.model = create_model(self.info.model, len(self.info.classes))
             quantize_layers(self.model.layers, self.info.quantized)
         else:
@@ -102,11 +102,11 @@ class TrainingRun:
             self.settings = settings = settings.model_copy(update={"image_size": start.info.image_size})
         name = settings.model or (start.info.model if start else self.design.model)
         self.design = self.design.with_network(name, settings.bits or self.design.layers)
-        self._read_data(start.info.classes if start and not settings.new_head else None)
+        learned = start.info.learned_from if start else ()
+        self._read_data(start.info.classes if start and not settings.new_head else None, learned)
         self.model, info, _ = first_model(settings, name, self.data.train.classes, start, self.crops)
-        learned = set(start.info.learned_from if start else ())
         if not self.record:
-            same_images = start.info.metres_per_pixel if start and learned & self.data.marks else None
+            same_images = start.info.metres_per_pixel if start and self.data.marks & set(learned) else None
             known = self.data.resolution or trained_resolution(
                 self.design, settings.design, path, same_images
             )
@@ -119,12 +119,12 @@ class TrainingRun:
             update={
                 "image_size": settings.image_size,
                 "metres_per_pixel": self.design.metres_per_pixel,
-                "learned_from": tuple(sorted(learned | self.data.marks)),
+                "learned_from": tuple(sorted(self.data.marks.union(learned))),
             }
         )
 
-    def _read_data(self, classes: tuple[str, ...] | None) -> None:
-        self.data = read_training_data(self.settings, classes)
+    def _read_data(self, classes: tuple[str, ...] | None, learned: tuple[str, ...]) -> None:
+        self.data = read_training_data(self.settings, classes, learned)
         if self.record and self.record.data_digest != self.data.digest:
             raise SwathError(
                 f"the images or labels in {self.settings.data} have changed since the run began; "

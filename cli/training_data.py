@@ -38,11 +38,25 @@ class TrainingData(NamedTuple):
         return digest.hexdigest()
 
 
-def read_training_data(settings: Settings, classes: Sequence[str] | None) -> TrainingData:
-    """`classes` are those of the weights to go on from, if any."""
+def read_training_data(
+    settings: Settings, classes: Sequence[str] | None, learned: Sequence[str] = ()
+) -> TrainingData:
+    """`classes` and `learned`, the marks of splits, are those of the weights to go on from, if any."""
     layout = Layout(settings.data, settings.labels)
     learning, scoring = _choose_splits(settings, split_names(layout))
     contents = read_usable(layout, [*learning, *scoring], dict(settings.rename))
+
+    def images(splits: Sequence[str]) -> list[LabelledImage]:
+        return [image for image in contents.images if ALL in splits or image.splits & set(splits)]
+
+    if not split_marks(images(scoring)).isdisjoint(learned):
+        if not settings.score_on and "test" in set(split_names(layout)).difference(learning):
+            print("The weights have learned from valid, so this run is scored on test", file=sys.stderr)
+            return read_training_data(settings.model_copy(update={"score_on": "test"}), classes, learned)
+        print(
+            f"warning: the weights have learned from {scoring[0]}, so its scores flatter them",
+            file=sys.stderr,
+        )
     if classes and (unknown := contents.unknown_to(classes)):
         place = next(label.place for i in contents.images for label in i.labels if label.name == unknown[0])
         raise SwathError(
@@ -53,9 +67,6 @@ def read_training_data(settings: Settings, classes: Sequence[str] | None) -> Tra
     counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
     for note in [*layout.notes, *([f"Problems, which `swath data` lists: {counts}"] if kinds else [])]:
         print(note, file=sys.stderr)
-
-    def images(splits: Sequence[str]) -> list[LabelledImage]:
-        return [image for image in contents.images if ALL in splits or image.splits & set(splits)]
 
     def prepared(splits: Sequence[str]) -> Split:
         split = replace(contents, images=images(splits)).numbered(classes or contents.classes)

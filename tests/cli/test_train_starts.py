@@ -105,7 +105,7 @@ def test_the_ctam_preset_learns_from_train_and_valid_and_is_scored_on_test(swath
     assert "1 of them resized" in again.err
     assert again.json["per_class"] == result["per_class"]
     onward = swath("train", data, "--weights", result["weights"], "--stage", "calibrate", *BRIEFLY)
-    assert "1 of them resized" in onward.err
+    assert "1 of them resized" in onward.err and "this run is scored on test" in onward.err
 
 
 @pytest.mark.parametrize(
