@@ -1,6 +1,8 @@
 """What `swath plan` says, for a terminal and for its page alike."""
 
-from ..hw.board import LABELS, Board
+from ..graph.errors import SwathError
+from ..hw.board import LABELS, ZCU104, Board
+from ..hw.clocks import check_clock
 from .cuts import Cut, Survey
 from .design import Design
 from .estimates import LAYER_HEADER, hls_slowest
@@ -28,6 +30,11 @@ def describe_plan(name: str, design: Design, board: Board, own: Cut) -> list[str
         *([f"That is by {design.plan}, whatever the target."] if design.plan else []),
         *_core_advice(design, own),
     ]
+    if board == ZCU104:
+        try:
+            check_clock(design.clock_mhz)
+        except SwathError as reason:
+            lines.append(f"`swath bitstream` will refuse it: {reason}.")
     return [f"The RTL core's layers, each with the FIFOs before it:\n{layers}", "\n".join(lines)]
 
 

@@ -83,6 +83,11 @@ def test_another_cut_is_planned_trained_and_built_as_the_advice_says(
     assert load_design("runs/1/design.toml").limits.cycles_per_tile is None
 
 
+def test_a_clock_that_the_board_cannot_make_is_named_when_planning(swath, design, monkeypatch):
+    monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 1)
+    assert "can't make a clock of 200 MHz" in swath("plan", "--design", design(("= 250", "= 200"))).out
+
+
 def test_the_survey_says_why_it_stops_early():
     four, six = (LayerBits(weight_bits=4, output_bits=bits) for bits in (4, 6))
     design = load_design("aircraft-stem").with_network("yolov8n", [six] * 7 + [four])
