@@ -183,7 +183,7 @@ class Design(BaseModel):
 
     def weights_from(self, folder: Path) -> Path:
         """As a design file in `folder` names them, so that it works in another checkout too."""
-        weights = self.weights.resolve()
+        weights = self.weights.parent.resolve() / self.weights.name  # a link such as "latest" stays one
         return Path(weights.stem if weights.parent == SHIPPED else os.path.relpath(weights, folder.resolve()))
 
     def text(self) -> str:

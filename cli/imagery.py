@@ -11,7 +11,8 @@ from ..detector.images import PAD_VALUE, Area, Pixels
 from ..detector.scenes.scene import Reading, Scene, open_scene
 from ..detector.scenes.stretch import Exposure
 from ..graph.preprocess import TONE_INDEX_BITS, Preprocessing
-from .design import Design
+from .arguments import SHIPPED
+from .design import Design, load_design
 
 
 def preprocessing_for(scene: Scene) -> Preprocessing:
@@ -32,8 +33,10 @@ def trained_resolution(
     design: Design, name: str, weights: Path | None, recorded: float | None
 ) -> float | None:
     """`recorded` is what the weights say. A shipped design's resolution says nothing of other weights."""
-    if weights == design.weights:
+    if weights and weights.resolve() == design.weights.resolve():
         return design.metres_per_pixel
+    if weights and weights.parent == SHIPPED:
+        return load_design(weights.stem).metres_per_pixel
     return recorded or (design.metres_per_pixel if Path(name).is_file() else None)
 
 

@@ -25,10 +25,11 @@ from .folder import Step, run_steps
 def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) -> tuple[Path, list[str]]:
     """Brings the build folder up to date. Returns it, and the steps that had to run.
 
-    The hls4ml core must fit and keep the rate if it is the chosen `core`. Otherwise it is left out if it
-    can't fit."""
+    The hls4ml core must fit if it is the chosen `core`, and keep the rate too if it is the design's.
+    Otherwise it is left out if it can't fit."""
     chosen = (core or compiled.design.core) == "hls4ml"
-    if chosen and (reason := hls_shortfall(compiled.graph, compiled.cycles, compiled.design.cycle_budget)):
+    budget = compiled.design.cycle_budget if compiled.design.core == "hls4ml" else None
+    if chosen and (reason := hls_shortfall(compiled.graph, compiled.cycles, budget)):
         raise SwathError(refusal(compiled.graph) or f'{reason}; set core = "rtl", or a lower tiles_per_s')
     misfit = compiled.hls_misfit
     folder = out or Path("build", compiled.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..detector.augment import CropRequest, Crops, Lure, collate
 from ..detector.files import write_atomically
+from ..detector.labels.marks import overlap
 from ..detector.models import create_model
 from ..detector.plots import draw_losses
 from ..detector.scenes.scaling import Scaling
@@ -54,7 +55,7 @@ class TrainingRun:
         if self.folder and self.record and self.folder.checkpoint.exists():
             self.resumed = read_checkpoint(self.folder.checkpoint)
             self.info = self.resumed.info
-            self._read_data(self.info.classes, self.info.learned_from)
+            self._read_data(self.info.classes, ())
             self.model = create_model(self.info.model, len(self.info.classes))
             quantize_layers(self.model.layers, self.info.quantized)
         else:
@@ -70,7 +71,7 @@ class TrainingRun:
                 folder.read_record()  # another process may have finished it meanwhile
             else:
                 folder.check_unused()
-                if self.design.plan:
+                if self.design.plan and self.settings.stage != "float":
                     write_atomically(folder.plan, self.design.plan.read_bytes())
             self._write_record(folder, self.record.lures if self.record else None)
             self._train(folder)
@@ -106,7 +107,7 @@ class TrainingRun:
         self._read_data(start.info.classes if start and not settings.new_head else None, learned)
         self.model, info, _ = first_model(settings, name, self.data.train.classes, start, self.crops)
         if not self.record:
-            same_images = start.info.metres_per_pixel if start and self.data.marks & set(learned) else None
+            same_images = start.info.metres_per_pixel if start and overlap(self.data.marks, learned) else None
             known = self.data.resolution or trained_resolution(
                 self.design, settings.design, path, same_images
             )
@@ -125,6 +126,7 @@ class TrainingRun:
 
     def _read_data(self, classes: tuple[str, ...] | None, learned: tuple[str, ...]) -> None:
         self.data = read_training_data(self.settings, classes, learned)
+        self.settings = self.settings.model_copy(update={"score_on": self.data.score_on})
         if self.record and self.record.data_digest != self.data.digest:
             raise SwathError(
                 f"the images or labels in {self.settings.data} have changed since the run began; "

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ..detector.dataset import Split, hold_out
 from ..detector.labels.contents import LabelledImage, read_usable, split_names
 from ..detector.labels.layout import Layout
-from ..detector.labels.leaks import find_leaks, find_twins, split_marks
+from ..detector.labels.leaks import find_leaks, find_twins
+from ..detector.labels.marks import has_unseen_test, overlap, split_marks
 from ..detector.labels.splits import ALL, split_name
 from ..detector.scenes.georeference import read_georeference
 from ..graph.errors import SwathError
@@ -26,6 +27,7 @@ class TrainingData(NamedTuple):
     scoring: Split | None
     resolution: float | None  # metres a pixel, where the images are georeferenced
     marks: set[str]  # of the splits that it learns from
+    score_on: str | None  # as the option, or test where the first weights know valid
 
     @property
     def digest(self) -> str:
@@ -49,14 +51,17 @@ def read_training_data(
     def images(splits: Sequence[str]) -> list[LabelledImage]:
         return [image for image in contents.images if ALL in splits or image.splits & set(splits)]
 
-    if not split_marks(images(scoring)).isdisjoint(learned):
-        if not settings.score_on and "test" in set(split_names(layout)).difference(learning):
-            print("The weights have learned from valid, so this run is scored on test", file=sys.stderr)
-            return read_training_data(settings.model_copy(update={"score_on": "test"}), classes, learned)
+    marks = split_marks(images(learning), settings.holdout)
+    if settings.holdout and overlap(marks, set(learned) - marks):
         print(
-            f"warning: the weights have learned from {scoring[0]}, so its scores flatter them",
+            "warning: the weights learned from the images held out, so the scores flatter them",
             file=sys.stderr,
         )
+    if overlap(split_marks(images(scoring)), learned):
+        if not settings.score_on and has_unseen_test(layout, dict(settings.rename), [*learned, *marks]):
+            print("The weights have learned from valid, so this run is scored on test", file=sys.stderr)
+            return read_training_data(settings.model_copy(update={"score_on": "test"}), classes, learned)
+        print(f"warning: the weights learned from {scoring[0]}, so the scores flatter them", file=sys.stderr)
     if classes and (unknown := contents.unknown_to(classes)):
         place = next(label.place for i in contents.images for label in i.labels if label.name == unknown[0])
         raise SwathError(
@@ -75,7 +80,7 @@ def read_training_data(
     train, scored = prepared(learning), prepared(scoring) if scoring else None
     if settings.holdout:
         train, scored = hold_out(train, settings.holdout, seed=0, twins=find_twins(images(learning)))
-    return TrainingData(train, scored, _resolution(train), split_marks(images(learning)))
+    return TrainingData(train, scored, _resolution(train), marks, settings.score_on)
 
 
 def _choose_splits(settings: Settings, present: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -19,7 +19,6 @@ SOLVER_SECONDS = 60
 
 _LUT_WEIGHT = 2  # LUTs are the least certain estimate, and they crowd the routing
 _OVERFLOW_WEIGHT = 1000
-_SURE_OVERFLOW = 1e-3  # of the chip
 _DSP_SLACK = 2  # foldings with more than this many times the fewest DSPs are never the best
 _REMEMBERED = 20_000  # a survey of cuts asks about the same layers again and again
 
@@ -72,20 +71,24 @@ def cheapest(choices: Sequence[Choice], board: Board) -> Any:
     return choices[int(_price(_shares(choices, board)).argmin())].value
 
 
-def solve(groups: Mapping[str, Sequence[Choice]], fixed: Resources, board: Board) -> dict[str, Any]:
+def solve(
+    groups: Mapping[str, Sequence[Choice]], fixed: Resources, board: Board, doubtful_luts: int
+) -> dict[str, Any]:
     """One choice of each group, for the least share of the chip, with each resource within its allowance
-    or else little over it: a multiple-choice knapsack."""
+    or else little over it: a multiple-choice knapsack. `fixed` may count up to `doubtful_luts` too many."""
     room = np.array(
         [(board.allowance(key) - getattr(fixed, key)) / max(1, getattr(board, key)) for key in SHARES]
     )
     shares = {name: _shares(choices, board) for name, choices in groups.items()}
     picked = {name: int(_price(each).argmin()) for name, each in shares.items()}
     if (sum(shares[name][index] for name, index in picked.items()) > room).any():
-        picked = _solve_exactly(shares, room)
+        picked = _solve_exactly(shares, room, doubtful_luts / board.lut)
     return {name: groups[name][index].value for name, index in picked.items()}
 
 
-def _solve_exactly(shares: Mapping[str, NDArray[np.float64]], room: NDArray[np.float64]) -> dict[str, int]:
+def _solve_exactly(
+    shares: Mapping[str, NDArray[np.float64]], room: NDArray[np.float64], doubt: float
+) -> dict[str, int]:
     kept = {name: _unbeaten(each) for name, each in shares.items()}
     everything = np.concatenate([shares[name][indices] for name, indices in kept.items()])
     solver = highspy.Highs()  # type: ignore[no-untyped-call]
@@ -100,8 +103,8 @@ def _solve_exactly(shares: Mapping[str, NDArray[np.float64]], room: NDArray[np.f
         solver.addConstr(solver.qsum(picked * column) - overflows[resource] <= room[resource])
     solver.setOptionValue("solve_relaxation", True)
     solver.minimize(solver.qsum(picked * _price(everything)) + _OVERFLOW_WEIGHT * solver.qsum(overflows))
-    # Finding the least overflow takes long, and is of no use once fractions of choices overflow too.
-    if sum(solver.vals(overflows)) < _SURE_OVERFLOW:
+    # Finding the least overflow takes long, and is of no use once fractions of choices overflow for sure.
+    if sum(solver.vals(overflows)) <= doubt:
         solver.setOptionValue("solve_relaxation", False)
         solver.clearSolver()
         solver.solve()

@@ -180,8 +180,9 @@ class Planner:
         )
 
     def _choose(self, layers: dict[str, list[Choice]], fifos: dict[str, list[Choice]]) -> dict[str, Any]:
-        plumbing = Resources(lut=LAYER_LUTS * len(layers) + _RESIZE_LUTS * (len(layers) + len(fifos)))
-        return solve(layers | fifos, self._shell + plumbing, self._board)
+        resizers = _RESIZE_LUTS * (len(layers) + len(fifos))
+        plumbing = Resources(lut=LAYER_LUTS * len(layers) + resizers)
+        return solve(layers | fifos, self._shell + plumbing, self._board, resizers)
 
     def _layer_choices(self, name: str, budget: int) -> list[Choice]:
         operator, foldings = self._operators[name], self._foldings[name]

@@ -33,15 +33,6 @@ def find_twins(images: Sequence[LabelledImage]) -> list[list[Path]]:
     return [[image.image for image in group] for group in groups]
 
 
-def split_marks(images: Sequence[LabelledImage]) -> set[str]:
-    """A digest of each split's file names and sizes, which knows it again wherever it has moved."""
-    files = defaultdict(list)
-    for image in images:
-        for split in image.splits:
-            files[split].append((image.image.name, image.image.stat().st_size))
-    return {hashlib.sha256(repr(sorted(each)).encode()).hexdigest()[:16] for each in files.values()}
-
-
 def _same_pixels(
     images: Sequence[LabelledImage], matters: Callable[[list[LabelledImage]], bool]
 ) -> tuple[list[list[LabelledImage]], list[Problem]]:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from swath.cli.compiled import CompiledDesign
 from swath.cli.estimates import hls_misfit
+from swath.cli.steps import build
 from swath.hls.estimate import Estimate
 from swath.hw.hls_verilog import HLS_TOP
 from tests.fake_hls import write_fake_hls_verilog
@@ -37,6 +38,12 @@ def test_a_core_that_cannot_fit_is_refused_only_when_chosen(swath, design, monke
 def test_an_hls4ml_core_that_misses_the_designs_rate_is_refused(swath, design):
     error = swath("build", "--design", design(("clock_mhz", "tiles_per_s = 500\nclock_mhz"))).error
     assert "layer1_conv takes 720,646 cycles a tile in the hls4ml core" in error and 'core = "rtl"' in error
+    tile = ("height = 640, width = 640", "height = 32, width = 64")
+    quick = design(
+        tile, ("clock_mhz", "tiles_per_s = 100_000\nclock_mhz"), ('core = "hls4ml"', 'core = "rtl"')
+    )
+    folder, _ = build(CompiledDesign(quick), None, "hls4ml")  # as `swath verify --backend hls` does
+    assert (folder / "hls").is_dir()
 
 
 def test_the_hls4ml_core_refuses_a_cut_that_several_layers_cross(swath):

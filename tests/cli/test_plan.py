@@ -31,6 +31,7 @@ def test_every_cut_is_listed_with_its_bottleneck_and_needs_no_weights(swath, des
 def test_the_planned_design_names_a_core_that_can_build_it_and_moves_with_its_project(swath, monkeypatch):
     monkeypatch.setattr("swath.cli.cuts.last_legal_cut", lambda _: 6)
     Path("project").mkdir()
+    Path("project/w").symlink_to("v1")
     deep = load_design("aircraft-full")
     deep = deep.with_network(deep.model, deep.layers[:6])
     deep.model_copy(update={"core": "hls4ml", "weights": Path("w")}).save(Path("project/deep.toml"))
@@ -38,7 +39,7 @@ def test_the_planned_design_names_a_core_that_can_build_it_and_moves_with_its_pr
     assert outcome.out.count('needs core = "rtl"') == 2  # for its own cut, and for the recommended one
     Path("project").rename("moved")
     planned = load_design("moved/plans/deep/design.toml")
-    assert (planned.core, planned.weights.resolve()) == ("rtl", Path("moved/w").resolve())
+    assert (planned.core, planned.weights) == ("rtl", Path("moved/plans/deep/../../w"))
 
     outcome = swath("plan", "--json")
     assert "the hls4ml core, which gives 346.9 tiles/s" in outcome.err

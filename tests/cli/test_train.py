@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from rasterio import Affine
 
+from swath.cli.arguments import weights_file
 from swath.cli.design import load_design
+from swath.cli.imagery import trained_resolution
 from swath.cli.main import build_parser
 from swath.cli.training_data import read_training_data
 from swath.cli.training_settings import new_settings
@@ -79,6 +81,29 @@ def test_a_resolution_outlasts_the_float_stage_but_not_other_images(swath, data,
     for images, resolution in ((data, 0.5), (write_dataset(tmp_path / "other", images=1), None)):
         child = swath("train", images, "--weights", parent, *tiny).json["weights"]
         assert read_weights(Path(child))[0].metres_per_pixel == resolution
+
+
+def test_a_holdout_is_warned_of_only_if_the_weights_have_learned_from_it(data, capfd):
+    def marks(learned, *options):
+        settings = new_settings(build_parser().parse_args(["train", str(data), *options]))
+        return read_training_data(settings, None, learned).marks
+
+    marks(marks((), "--holdout", "0.5"), "--holdout", "0.5")
+    assert "flatter" not in capfd.readouterr().err
+    marks(marks(()), "--holdout", "0.5")
+    assert "flatter" in capfd.readouterr().err
+
+
+def test_a_designs_resolution_holds_for_its_weights_by_any_path(design, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    mine = design(
+        ('weights = "aircraft-stem"', 'weights = "w"'), ("metres_per_pixel = 2", "metres_per_pixel = 7")
+    )
+    known = [
+        trained_resolution(load_design(mine), mine, path, 1)
+        for path in (tmp_path / "w", tmp_path / "other", weights_file("aircraft-full"))
+    ]
+    assert known == [7, 1, 2]
 
 
 def test_a_deeper_cut_gets_a_core_that_can_build_it(swath, small_design, data):

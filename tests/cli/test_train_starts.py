@@ -106,6 +106,9 @@ def test_the_ctam_preset_learns_from_train_and_valid_and_is_scored_on_test(swath
     assert again.json["per_class"] == result["per_class"]
     onward = swath("train", data, "--weights", result["weights"], "--stage", "calibrate", *BRIEFLY)
     assert "1 of them resized" in onward.err and "this run is scored on test" in onward.err
+    shutil.rmtree(moved / "test/labelTxt")
+    unlabelled = swath("eval", moved, "--weights", result["weights"], "--json").json
+    assert (unlabelled["split"], unlabelled["seen_in_training"]) == ("valid", True)
 
 
 @pytest.mark.parametrize(

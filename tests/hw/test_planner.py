@@ -61,6 +61,12 @@ def test_what_fits_at_no_rate_is_refused_for_what_the_slowest_plan_lacks():
         planned(stem(2048, 2048), None, ZCU104.model_copy(update={"dsp": 50}))
 
 
+def test_a_design_that_only_just_fits_gets_the_exact_solver():
+    tight = ZCU104.model_copy(update={"lut": 60_199, "bram36": 69, "uram": 55})
+    graph = outlined("yolov8n-ctam-se", [(8, 4)] + [(4, 4)] * 6, 640, 640)
+    assert planned(graph, 2_500_000, tight).misfit(tight) is None
+
+
 def test_memories_that_a_full_plan_leaves_out_are_chosen_to_fit():
     planner = Planner(backbone_and_neck())
     foldings = planner.plan(833_333).layers
