@@ -121,10 +121,8 @@ def _resources(compiled: CompiledDesign, counted: FabricSynthesis) -> list[Figur
     figures.append(Figure("logic_depth", "deepest logic, LUTs", deepest.luts, "Yosys", baseline=f"in {name}"))
 
     work, baseline = round(products(compiled) / compiled.cycles), ""
-    if not compiled.hls_misfit:
-        layers = [
-            compiled.hls_estimates[node.name] for node in compiled.graph.nodes if isinstance(node, Conv)
-        ]
+    if not compiled.hls.misfit:
+        layers = [compiled.hls.layers[node.name] for node in compiled.graph.nodes if isinstance(node, Conv)]
         reuse = ", ".join(str(layer.reuse) for layer in layers)
         baseline = f"hls4ml: {sum(layer.multipliers for layer in layers):,} multipliers (reuse {reuse})"
     return [*figures, Figure("products_per_cycle", "products a cycle", work, "estimated", baseline=baseline)]

@@ -27,10 +27,9 @@ from ..quant.lower import lower
 from ..quant.model import fabric_part
 from ..sim.verilated import VerilatedFabric
 from .design import design_name, load_design
-from .estimates import hls_misfit
+from .hls_fit import HlsFit
 
 if TYPE_CHECKING:
-    from ..hls.estimate import Estimate
     from ..sim.csim import HlsCore
 
 
@@ -54,18 +53,8 @@ class CompiledDesign:
         return self.fabric.estimate.period
 
     @cached_property
-    def hls_estimates(self) -> "dict[str, Estimate]":
-        from ..hls.estimate import estimate
-
-        return estimate(self.graph, self.cycles)
-
-    @cached_property
-    def hls_misfit(self) -> str | None:
-        return hls_misfit(self.graph, self.cycles)
-
-    @property
-    def hls_cycles(self) -> int:
-        return max(layer.cycles for layer in self.hls_estimates.values())
+    def hls(self) -> HlsFit:
+        return HlsFit(self.graph, self.cycles)
 
     @property
     def id(self) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from tqdm import tqdm
@@ -18,7 +19,7 @@ from ..hw.planner import Estimate, Misfit
 from ..quant.lower import outline
 from ..quant.model import fabric_part, last_legal_cut, quantize_layers, quantized_cut
 from .design import Design
-from .estimates import hls_shortfall
+from .hls_fit import HlsFit
 
 _SAME_RATE = 0.99  # system rates this near count as equal
 
@@ -42,11 +43,13 @@ class Cut:
     def system_rate(self) -> float | None:
         return min(self.rates.values()) if self.plan else None
 
+    @cached_property
+    def hls(self) -> HlsFit | None:
+        return HlsFit(self.graph, self.estimate.period) if self.estimate else None
+
     def needs_rtl_core(self, design: Design) -> bool:
         """The design's core is hls4ml, which can't take this cut at the design's rate."""
-        if design.core == "rtl" or not self.estimate:
-            return False
-        return bool(hls_shortfall(self.graph, self.estimate.period, design.cycle_budget))
+        return design.core == "hls4ml" and bool(self.hls and self.hls.shortfall(design.cycle_budget))
 
 
 class Survey(NamedTuple):

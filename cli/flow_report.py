@@ -26,7 +26,7 @@ def report_run(
     columns |= ({"with the block design": system} if system else {}) | {"the chip has": ZCU104.model_dump()}
     rows = [(label, *(column.get(name) for column in columns.values())) for name, label in LABELS.items()]
 
-    clock, cycles = compiled.design.clock_mhz, compiled.cycles if core == "rtl" else compiled.hls_cycles
+    clock, cycles = compiled.design.clock_mhz, compiled.cycles if core == "rtl" else compiled.hls.cycles
     slacks = ", ".join(f"{kind.replace('_', ' ')} {worst:+.3f} ns" for kind, worst in slack.items())
     lines = [
         f"Design {compiled.id}, {core} core, {'placed and routed' if routed else 'synthesised, not placed'}.",
@@ -44,7 +44,7 @@ def _estimate(
     compiled: CompiledDesign, core: Core, folder: Path, yosys: bool
 ) -> tuple[dict[str, float], str]:
     if core == "hls4ml":
-        layers = compiled.hls_estimates.values()
+        layers = compiled.hls.layers.values()
         megabits = sum(layer.fifo_bits for layer in layers) / 1e6
         basis = f"of multipliers, which Vitis may build from LUTs; its FIFOs take {megabits:.1f} Mbit"
         return {"dsp": sum(layer.multipliers for layer in layers)}, basis

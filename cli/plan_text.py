@@ -5,7 +5,7 @@ from ..hw.board import LABELS, ZCU104, Board
 from ..hw.clocks import check_clock
 from .cuts import Cut, Survey
 from .design import Design
-from .estimates import LAYER_HEADER, hls_slowest
+from .estimates import LAYER_HEADER
 from .plan_report import CUT_HEADER, cut_figures, own_figures, resource_counts
 from .result import table
 
@@ -66,10 +66,9 @@ def describe_advice(design: Design, best: Cut | None) -> list[str]:
 
 
 def _core_advice(design: Design, cut: Cut) -> list[str]:
-    if design.core == "rtl" or not cut.estimate:
+    if design.core == "rtl" or not cut.hls:
         return []
     if cut.needs_rtl_core(design):
         return ['The hls4ml core is too slow for that, or can\'t be built: it needs core = "rtl".']
-    _, cycles = hls_slowest(cut.graph, cut.estimate.period)
-    rate = design.clock_mhz * 1e6 / cycles
+    rate = design.clock_mhz * 1e6 / cut.hls.cycles
     return [f'That is with core = "rtl". The design has the hls4ml core, which gives {rate:,.1f} tiles/s.']

@@ -18,7 +18,7 @@ from ..hw.top import Core, write_top
 from ..hw.vivado_project import write_vivado
 from .compiled import CompiledDesign
 from .design import PLAN_NAME
-from .estimates import describe_estimates, hls_shortfall
+from .estimates import describe_estimates
 from .folder import Step, run_steps
 
 
@@ -29,9 +29,9 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     Otherwise it is left out if it can't fit."""
     chosen = (core or compiled.design.core) == "hls4ml"
     budget = compiled.design.cycle_budget if compiled.design.core == "hls4ml" else None
-    if chosen and (reason := hls_shortfall(compiled.graph, compiled.cycles, budget)):
+    if chosen and (reason := compiled.hls.shortfall(budget)):
         raise SwathError(refusal(compiled.graph) or f'{reason}; set core = "rtl", or a lower tiles_per_s')
-    misfit = compiled.hls_misfit
+    misfit = compiled.hls.misfit
     folder = out or Path("build", compiled.name)
     hardware = [compiled.id, swath_digest()]
     timed = [*hardware, compiled.design.clock_mhz, version("hls4ml")]
@@ -52,7 +52,7 @@ def build(compiled: CompiledDesign, out: Path | None, core: Core | None = None) 
     def vivado(root: Path) -> None:
         cycles: dict[Core, int] = {"rtl": compiled.cycles}
         if not misfit:
-            cycles["hls4ml"] = compiled.hls_cycles
+            cycles["hls4ml"] = compiled.hls.cycles
         write_vivado(compiled.fabric, root, clock_mhz=design.clock_mhz, core=design.core, cycles=cycles)
 
     def vectors(root: Path) -> None:

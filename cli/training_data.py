@@ -12,7 +12,7 @@ from ..detector.dataset import Split, hold_out
 from ..detector.labels.contents import LabelledImage, read_usable, split_names
 from ..detector.labels.layout import Layout
 from ..detector.labels.leaks import find_leaks, find_twins
-from ..detector.labels.marks import has_unseen_test, overlap, split_marks
+from ..detector.labels.marks import overlap, split_marks, unseen_test
 from ..detector.labels.splits import ALL, split_name
 from ..detector.scenes.georeference import read_georeference
 from ..graph.errors import SwathError
@@ -58,7 +58,7 @@ def read_training_data(
             file=sys.stderr,
         )
     if overlap(split_marks(images(scoring)), learned):
-        if not settings.score_on and has_unseen_test(layout, dict(settings.rename), [*learned, *marks]):
+        if not settings.score_on and unseen_test(layout, dict(settings.rename), [*learned, *marks]):
             print("The weights have learned from valid, so this run is scored on test", file=sys.stderr)
             return read_training_data(settings.model_copy(update={"score_on": "test"}), classes, learned)
         print(f"warning: the weights learned from {scoring[0]}, so the scores flatter them", file=sys.stderr)

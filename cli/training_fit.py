@@ -8,7 +8,7 @@ from ..hw.planner import Misfit
 from ..quant.lower import outline
 from ..quant.model import fabric_part, quantize_layers
 from .design import Design
-from .estimates import hls_shortfall
+from .hls_fit import HlsFit
 
 
 def buildable(design: Design) -> Design:
@@ -22,7 +22,7 @@ def buildable(design: Design) -> Design:
         print(f"warning: `swath build` will refuse this run's design: {reason}", file=sys.stderr)
         return design
     cycles = design.planner(graph, ZCU104).estimate(plan).period
-    if design.core == "hls4ml" and hls_shortfall(graph, cycles, design.cycle_budget):
+    if design.core == "hls4ml" and HlsFit(graph, cycles).shortfall(design.cycle_budget):
         print(
             "The hls4ml core can't take these layers, so the run's design has the RTL core", file=sys.stderr
         )

@@ -104,10 +104,11 @@ class Planner:
     def complete(self, edited: Plan) -> Plan:
         """Checks an engineer's plan, and adds the FIFOs and the kinds of memory that it leaves out."""
         absent = [name for name in self._operators if name not in edited.layers]
-        for name in sorted(edited.layers.keys() - self._operators.keys()):
+        if unknown := edited.layers.keys() - self._operators.keys():
+            name = min(unknown)
             raise SwathError(f"{name}: the design has no such layer; {_guess(name, absent) or _PLAN_AFRESH}")
-        for name in absent:
-            raise SwathError(f"{name}: the plan lacks this layer; {_PLAN_AFRESH}")
+        if absent:
+            raise SwathError(f"{absent[0]}: the plan lacks this layer; {_PLAN_AFRESH}")
         choices = {name: self._checked(name, edited.layers[name]) for name in self._operators}
         layers = {name: each[0].value for name, each in choices.items()}
         needs = {edge.name: (edge, pixels) for edge, pixels in self._least_pixels(layers).items()}
@@ -217,9 +218,8 @@ class Planner:
 
 
 def _guess(name: str, known: list[str]) -> str | None:
-    return next(
-        (f'did you mean "{close}"?' for close in difflib.get_close_matches(name, known, 1, 0.85)), None
-    )
+    close = difflib.get_close_matches(name, known, n=1, cutoff=0.85)
+    return f'did you mean "{close[0]}"?' if close else None
 
 
 def _shell_cost(graph: Graph, sensor: Sensor) -> Resources:

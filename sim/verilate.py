@@ -30,9 +30,8 @@ def verilate(
     verilator, version = tools.verilator(), tools.version("verilator")
     jobs = f"-j{min(_MOST_JOBS, len(os.sched_getaffinity(0)))}"
     make = replace(verilator, name="make", command=("make", "-s", jobs, "-C", "obj_dir", "-f", "Vtop.mk"))
-    speed = (
-        "OPT_FAST=-O1" if optimise else "OPT_FAST=-O0"
-    )  # -O2 and -Os take about three times as long, or more
+    # At -O2 or -Os, a large core takes at least three times as long to compile.
+    speed = "OPT_FAST=-O1" if optimise else "OPT_FAST=-O0"
     hints = (_CPP / "rare_branches.h").read_text(encoding="utf-8") if optimise else ""
     overrides = [f"-G{name}={value}" for name, value in (parameters or {}).items()]
     sources = [name for name in files if name.endswith((".vlt", ".sv", ".v", ".cpp"))]

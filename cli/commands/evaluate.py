@@ -54,7 +54,7 @@ def run(options: argparse.Namespace) -> Result:
     """
     from ...detector.labels.contents import read_usable, split_names
     from ...detector.labels.layout import Layout
-    from ...detector.labels.marks import has_unseen_test, overlap, split_marks
+    from ...detector.labels.marks import overlap, split_marks, unseen_test
     from ...detector.labels.splits import ALL, split_name
     from ..any_weights import open_weights
     from ..design import load_design
@@ -73,8 +73,8 @@ def run(options: argparse.Namespace) -> Result:
     contents = read_usable(layout, [split], dict(options.rename))
     learned = {mark for weights in models for mark in weights.info.learned_from}
     seen = overlap(split_marks(contents.images), learned)
-    if seen and not options.split and has_unseen_test(layout, dict(options.rename), learned):
-        split, contents, seen = "test", read_usable(layout, ["test"], dict(options.rename)), False
+    if seen and not options.split and (test := unseen_test(layout, dict(options.rename), learned)):
+        split, contents, seen = "test", test, False
     models = [_sized(weights.named_for(contents.classes), options) for weights in models]
     _check_comparable(models, path, options.float)
     classes = models[0].info.classes

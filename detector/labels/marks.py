@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from ..errors import DetectorError
-from .contents import LabelledImage, read_usable, split_names
+from .contents import Contents, LabelledImage, read_usable, split_names
 from .layout import Layout
 
 
@@ -24,11 +24,12 @@ def overlap(marks: Collection[str], others: Collection[str]) -> bool:
     return not {mark.split("/")[0] for mark in marks}.isdisjoint(mark.split("/")[0] for mark in others)
 
 
-def has_unseen_test(layout: Layout, renames: Mapping[str, str], learned: Collection[str]) -> bool:
-    """Many data sets keep their test labels back."""
+def unseen_test(layout: Layout, renames: Mapping[str, str], learned: Collection[str]) -> Contents | None:
+    """The test split, unless it was learned from or can't be scored: many data sets keep its labels back."""
     if "test" not in split_names(layout):
-        return False
+        return None
     try:
-        return not overlap(split_marks(read_usable(layout, ["test"], renames).images), learned)
+        test = read_usable(layout, ["test"], renames)
     except DetectorError:
-        return False
+        return None
+    return None if overlap(split_marks(test.images), learned) else test

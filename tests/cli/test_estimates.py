@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from swath.cli.compiled import CompiledDesign
-from swath.cli.estimates import hls_misfit
+from swath.cli.hls_fit import HlsFit
 from swath.cli.steps import build
 from swath.hls.estimate import Estimate
 from swath.hw.hls_verilog import HLS_TOP
@@ -15,13 +15,13 @@ def estimate_as(monkeypatch, multipliers=1, fifo_bits=1):
 
 def test_the_stems_hls4ml_core_fits_and_larger_ones_do_not(monkeypatch):
     compiled = CompiledDesign("aircraft-stem")
-    assert [layer.multipliers for layer in compiled.hls_estimates.values()][:2] == [432, 1152]
-    assert 3.3e6 < sum(layer.fifo_bits for layer in compiled.hls_estimates.values()) < 3.6e6
-    assert compiled.hls_misfit is None
+    assert [layer.multipliers for layer in compiled.hls.layers.values()][:2] == [432, 1152]
+    assert 3.3e6 < sum(layer.fifo_bits for layer in compiled.hls.layers.values()) < 3.6e6
+    assert compiled.hls.misfit is None
     estimate_as(monkeypatch, multipliers=4608)
-    assert "4,608 multipliers (most in layer1)" in hls_misfit(compiled.graph, compiled.cycles)
+    assert "4,608 multipliers (most in layer1)" in HlsFit(compiled.graph, compiled.cycles).misfit
     estimate_as(monkeypatch, fifo_bits=60_700_000)
-    assert "60.7 Mbit of FIFOs" in hls_misfit(compiled.graph, compiled.cycles)
+    assert "60.7 Mbit of FIFOs" in HlsFit(compiled.graph, compiled.cycles).misfit
 
 
 def test_a_core_that_cannot_fit_is_refused_only_when_chosen(swath, design, monkeypatch):
